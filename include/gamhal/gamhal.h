@@ -1,0 +1,304 @@
+/* The C ABI, in C99. Each function has the contract of the C++ call that it is named after; see docs/embedding.md.
+ *
+ * - A function returns GAMHAL_OK or an error code. None throws, aborts or prints.
+ * - The caller owns every output. A view that is called optional may be NULL.
+ * - Options may be NULL. Otherwise zero the struct and set `size` to its sizeof: a zero field means the default, so a
+ *   program keeps working when later releases add fields.
+ * - A device, with its plans, serves one thread at a time. Handles may be destroyed in any order, and NULL is ignored.
+ */
+#ifndef GAMHAL_GAMHAL_H
+#define GAMHAL_GAMHAL_H
+
+/* NOLINTBEGIN(modernize-*): this header is C. */
+#include <stddef.h>
+#include <stdint.h>
+
+#pragma GCC visibility push(default)
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Such as "0.1.0". */
+const char* gamhal_version(void);
+
+/* ---- Errors */
+
+typedef int32_t gamhal_status;
+enum {
+  GAMHAL_OK = 0,
+  GAMHAL_INVALID_ARGUMENT = 1,
+  GAMHAL_NOT_FINITE = 2,
+  GAMHAL_NOT_POSITIVE_DEFINITE = 3,
+  GAMHAL_RANK_DEFICIENT = 4,
+  GAMHAL_NOT_CONVERGED = 5,
+  GAMHAL_OUT_OF_MEMORY = 6,
+  GAMHAL_DEVICE_UNAVAILABLE = 7,
+  GAMHAL_DEVICE_LOST = 8,
+  GAMHAL_BACKEND_FAILURE = 9
+};
+
+/* Indices count from 0, and are -1 where they do not apply. */
+typedef struct gamhal_error {
+  int64_t size;
+  int64_t code;
+  int64_t member; /* The failing member of a batch. */
+  int64_t pivot;  /* The first failing pivot or column. */
+  int64_t call;   /* From a plan's check: which of the calls since the previous check failed. */
+  int64_t native; /* The status that CUDA or one of its libraries returned. */
+} gamhal_error;
+
+typedef struct gamhal_member_status {
+  int64_t code;
+  int64_t pivot;
+} gamhal_member_status;
+
+/* This thread's latest failure. The message is never NULL, and is overwritten by the next failure. */
+const char* gamhal_last_message(void);
+gamhal_status gamhal_last_error(gamhal_error* out);
+
+/* ---- Devices */
+
+typedef struct gamhal_device gamhal_device;
+
+enum { GAMHAL_KERNELS_TUNED = 0, GAMHAL_KERNELS_VENDOR = 1 };
+
+typedef struct gamhal_cuda_options {
+  int64_t size;
+  int64_t ordinal;
+  int64_t has_stream; /* Whether to use `stream`. If not, the device makes its own. */
+  uint64_t stream;    /* The caller's cudaStream_t, as an integer; 0 is the default stream. */
+  int64_t kernels;
+  int64_t copy_threads;
+  int64_t has_cache_bytes;
+  int64_t cache_bytes;
+} gamhal_cuda_options;
+
+/* Gives GAMHAL_DEVICE_UNAVAILABLE, with the reason and a count of 0, if CUDA cannot be used. */
+gamhal_status gamhal_cuda_device_count(int64_t* out);
+/* Like every function that makes a handle, these leave NULL in `out` when they fail. */
+gamhal_status gamhal_open_cuda(const gamhal_cuda_options* options, gamhal_device** out);
+gamhal_status gamhal_open_reference(gamhal_device** out); /* In libgamhal_reference. */
+void gamhal_device_destroy(gamhal_device* device);
+
+/* Valid as long as the device. */
+const char* gamhal_device_name(const gamhal_device* device);
+/* The cudaStream_t on which all work is queued. */
+uint64_t gamhal_device_stream(const gamhal_device* device);
+int64_t gamhal_device_cached_bytes(const gamhal_device* device);
+gamhal_status gamhal_device_synchronize(gamhal_device* device);
+gamhal_status gamhal_device_release_workspace(gamhal_device* device);
+
+/* ---- Views and buffers */
+
+enum { GAMHAL_F64 = 1, GAMHAL_F32 = 2 };
+enum { GAMHAL_HOST = 1, GAMHAL_DEVICE = 2 };
+
+/* Element (i, j) of member k is data[i * row_stride + j * col_stride + k * batch_stride]. An input is never written. */
+typedef struct gamhal_view {
+  const void* data;
+  int32_t type;
+  int32_t space;
+  int64_t rows, cols, batch;
+  int64_t row_stride, col_stride, batch_stride;
+} gamhal_view;
+
+/* One dense column-major matrix of doubles on the host. */
+static inline gamhal_view gamhal_host_matrix(const double* data, int64_t rows, int64_t cols) {
+  const gamhal_view view = {data, GAMHAL_F64, GAMHAL_HOST, rows, cols, 1, 1, rows, 0};
+  return view;
+}
+
+/* Dense column-major device memory, with unspecified contents. Its view is valid as long as the buffer. */
+typedef struct gamhal_buffer gamhal_buffer;
+gamhal_status gamhal_buffer_create(gamhal_device* device, int32_t type, int64_t rows, int64_t cols, int64_t batch,
+                                   gamhal_buffer** out);
+const gamhal_view* gamhal_buffer_view(const gamhal_buffer* buffer);
+void gamhal_buffer_destroy(gamhal_buffer* buffer);
+
+gamhal_status gamhal_upload(gamhal_device* device, const gamhal_view* source, const gamhal_view* target);
+gamhal_status gamhal_download(gamhal_device* device, const gamhal_view* source, const gamhal_view* target);
+
+/* ---- One call: host views in and out, blocking. A failure leaves the outputs as they were. */
+
+gamhal_status gamhal_cholesky_solve(gamhal_device* device, const gamhal_view* a, const gamhal_view* b,
+                                    const gamhal_view* x, double* logdet);
+gamhal_status gamhal_cholesky_solve_only(gamhal_device* device, const gamhal_view* a, const gamhal_view* b,
+                                         const gamhal_view* x);
+gamhal_status gamhal_cholesky_logdet(gamhal_device* device, const gamhal_view* a, double* logdet);
+gamhal_status gamhal_cholesky_lower(gamhal_device* device, const gamhal_view* a, const gamhal_view* lower);
+
+enum { GAMHAL_ROUTE_ONE_PRODUCT = 0, GAMHAL_ROUTE_SPLIT_PRODUCTS = 1, GAMHAL_ROUTE_SHIFTED = 2, GAMHAL_ROUTE_FP64 = 3 };
+enum {
+  GAMHAL_FALLBACK_NONE = 0,
+  GAMHAL_FALLBACK_REQUESTED = 1,
+  GAMHAL_FALLBACK_LOGDET_WANTED = 2,
+  GAMHAL_FALLBACK_BREAKDOWN = 3,
+  GAMHAL_FALLBACK_NEGATIVE_CURVATURE = 4,
+  GAMHAL_FALLBACK_STALLED = 5,
+  GAMHAL_FALLBACK_TOO_SLOW = 6,
+  GAMHAL_FALLBACK_STEP_LIMIT = 7
+};
+
+typedef struct gamhal_refinement_options {
+  int64_t size;
+  double tolerance;
+  int64_t max_steps;
+  int64_t no_fallback;
+  int64_t logdet;
+  int64_t start; /* A route. */
+} gamhal_refinement_options;
+
+/* Optional. The caller sets `size`. */
+typedef struct gamhal_refinement_report {
+  int64_t size;
+  int64_t route;
+  int64_t fallback;
+  int64_t steps;
+  double backward_error;
+  double relative_residual;
+  int64_t has_logdet;
+  double logdet;
+} gamhal_refinement_report;
+
+gamhal_status gamhal_iterative_refinement_cholesky_solve(gamhal_device* device, const gamhal_view* a,
+                                                         const gamhal_view* b, const gamhal_view* x,
+                                                         const gamhal_refinement_options* options,
+                                                         gamhal_refinement_report* report);
+
+enum { GAMHAL_ACCURACY_FULL = 0, GAMHAL_ACCURACY_FAST = 1 };
+
+typedef struct gamhal_batch_options {
+  int64_t size;
+  int64_t accuracy;
+} gamhal_batch_options;
+
+/* These take either type. `logdet` (batch x 1) and `residual_norm` (r x 1 for each member) are optional, and F64.
+ * Without `status`, one bad member fails the call. With it, which has room for the batch, the call succeeds and the
+ * outputs of the bad members are NaN. */
+gamhal_status gamhal_batched_cholesky(gamhal_device* device, const gamhal_view* a, const gamhal_view* lower,
+                                      const gamhal_view* logdet, const gamhal_batch_options* options,
+                                      gamhal_member_status* status);
+gamhal_status gamhal_batched_cholesky_solve(gamhal_device* device, const gamhal_view* a, const gamhal_view* b,
+                                            const gamhal_view* x, const gamhal_view* logdet,
+                                            const gamhal_batch_options* options, gamhal_member_status* status);
+gamhal_status gamhal_batched_qr(gamhal_device* device, const gamhal_view* a, const gamhal_view* qr,
+                                const gamhal_view* tau, const gamhal_batch_options* options,
+                                gamhal_member_status* status);
+gamhal_status gamhal_least_squares(gamhal_device* device, const gamhal_view* a, const gamhal_view* b,
+                                   const gamhal_view* x, const gamhal_view* residual_norm,
+                                   const gamhal_batch_options* options, gamhal_member_status* status);
+
+/* ---- Plans: each view may be on the device or on the host.
+ *
+ * With device views alone a call copies nothing, and leaves numerical failures to gamhal_plan_check. Host views are
+ * copied. A call with an output on the host also waits, and ends with that check. */
+
+typedef struct gamhal_plan gamhal_plan;
+
+void gamhal_plan_destroy(gamhal_plan* plan);
+/* Waits, and returns the first failure since the previous check. */
+gamhal_status gamhal_plan_check(gamhal_plan* plan);
+/* For a Cholesky or QR plan. Waits. `count` must be the batch size. */
+gamhal_status gamhal_plan_member_status(gamhal_plan* plan, gamhal_member_status* status, int64_t count);
+
+gamhal_status gamhal_cholesky_plan_create(gamhal_device* device, int32_t type, int64_t n, int64_t batch,
+                                          const gamhal_batch_options* options, gamhal_plan** out);
+gamhal_status gamhal_cholesky_plan_factor(gamhal_plan* plan, const gamhal_view* a);
+gamhal_status gamhal_cholesky_plan_factor_in_place(gamhal_plan* plan, const gamhal_view* a);
+gamhal_status gamhal_cholesky_plan_solve(gamhal_plan* plan, const gamhal_view* b, const gamhal_view* x);
+gamhal_status gamhal_cholesky_plan_logdet(gamhal_plan* plan, const gamhal_view* logdet);
+/* `logdet` is optional. */
+gamhal_status gamhal_cholesky_plan_factor_and_solve(gamhal_plan* plan, const gamhal_view* a, const gamhal_view* b,
+                                                    const gamhal_view* x, const gamhal_view* logdet);
+gamhal_status gamhal_cholesky_plan_lower(gamhal_plan* plan, const gamhal_view* lower);
+gamhal_status gamhal_cholesky_plan_inverse(gamhal_plan* plan, const gamhal_view* inverse);
+
+gamhal_status gamhal_refinement_plan_create(gamhal_device* device, int64_t n, gamhal_plan** out);
+gamhal_status gamhal_refinement_plan_solve(gamhal_plan* plan, const gamhal_view* a, const gamhal_view* b,
+                                           const gamhal_view* x, const gamhal_refinement_options* options,
+                                           gamhal_refinement_report* report);
+
+gamhal_status gamhal_qr_plan_create(gamhal_device* device, int32_t type, int64_t m, int64_t n, int64_t batch,
+                                    const gamhal_batch_options* options, gamhal_plan** out);
+gamhal_status gamhal_qr_plan_factor(gamhal_plan* plan, const gamhal_view* a, const gamhal_view* tau);
+gamhal_status gamhal_qr_plan_apply_q(gamhal_plan* plan, const gamhal_view* qr, const gamhal_view* tau,
+                                     const gamhal_view* c, int32_t transpose);
+gamhal_status gamhal_qr_plan_form_q(gamhal_plan* plan, const gamhal_view* qr, const gamhal_view* tau,
+                                    const gamhal_view* q);
+/* `residual_norm` is optional. */
+gamhal_status gamhal_qr_plan_least_squares(gamhal_plan* plan, const gamhal_view* qr, const gamhal_view* tau,
+                                           const gamhal_view* b, const gamhal_view* x,
+                                           const gamhal_view* residual_norm);
+
+/* ---- Plans for fitting, all in F64 */
+
+gamhal_status gamhal_model_matrix_plan_create(gamhal_device* device, int64_t max_rows, int64_t p, gamhal_plan** out);
+/* `weights` is optional, and so are `response` and `xtwz` together. */
+gamhal_status gamhal_model_matrix_plan_gram(gamhal_plan* plan, const gamhal_view* x, const gamhal_view* weights,
+                                            const gamhal_view* response, const gamhal_view* xtwx,
+                                            const gamhal_view* xtwz, int32_t accumulate);
+gamhal_status gamhal_model_matrix_plan_multiply(gamhal_plan* plan, const gamhal_view* x, const gamhal_view* b,
+                                                const gamhal_view* out);
+/* `weights` is optional. */
+gamhal_status gamhal_model_matrix_plan_multiply_transposed(gamhal_plan* plan, const gamhal_view* x,
+                                                           const gamhal_view* r, const gamhal_view* out,
+                                                           const gamhal_view* weights);
+gamhal_status gamhal_model_matrix_plan_leverages(gamhal_plan* plan, const gamhal_view* x, const gamhal_view* inverse,
+                                                 const gamhal_view* out);
+
+enum { GAMHAL_GAUSSIAN = 0, GAMHAL_BINOMIAL = 1, GAMHAL_POISSON = 2 };
+
+/* All but `y` and `eta` are optional. The first four are inputs. It grows as options do. */
+typedef struct gamhal_family_arguments {
+  int64_t size;
+  const gamhal_view *y, *eta, *prior_weights, *offset;
+  const gamhal_view *weights, *response, *deviance, *mean, *weight_slopes;
+} gamhal_family_arguments;
+
+gamhal_status gamhal_family_plan_create(gamhal_device* device, int32_t family, gamhal_plan** out);
+gamhal_status gamhal_family_plan_evaluate(gamhal_plan* plan, const gamhal_family_arguments* arguments);
+
+typedef struct gamhal_penalty_block {
+  int64_t first;
+  gamhal_view matrix; /* On the host. */
+} gamhal_penalty_block;
+
+gamhal_status gamhal_penalty_plan_create(gamhal_device* device, int64_t p, const gamhal_penalty_block* blocks,
+                                         int64_t count, gamhal_plan** out);
+gamhal_status gamhal_penalty_plan_hessian(gamhal_plan* plan, const gamhal_view* xtwx, const gamhal_view* lambda,
+                                          const gamhal_view* out);
+gamhal_status gamhal_penalty_plan_traces(gamhal_plan* plan, const gamhal_view* inverse, const gamhal_view* out);
+gamhal_status gamhal_penalty_plan_edf(gamhal_plan* plan, const gamhal_view* inverse, const gamhal_view* xtwx,
+                                      const gamhal_view* out);
+
+typedef struct gamhal_damping_options {
+  int64_t size;
+  double first, growth, most;
+} gamhal_damping_options;
+
+gamhal_status gamhal_damped_cholesky_plan_create(gamhal_device* device, int64_t n,
+                                                 const gamhal_damping_options* options, gamhal_plan** out);
+/* `damped_logdet` may be NULL, but `damping` may not. */
+gamhal_status gamhal_damped_cholesky_plan_factor(gamhal_plan* plan, const gamhal_view* a, double* damping,
+                                                 double* damped_logdet);
+gamhal_status gamhal_damped_cholesky_plan_solve(gamhal_plan* plan, const gamhal_view* b, const gamhal_view* x);
+
+typedef struct gamhal_pivoting_options {
+  int64_t size;
+  int64_t has_tolerance;
+  double tolerance;
+} gamhal_pivoting_options;
+
+gamhal_status gamhal_pivoted_cholesky_plan_create(gamhal_device* device, int64_t n,
+                                                  const gamhal_pivoting_options* options, gamhal_plan** out);
+/* `lower` is optional, and so is `permutation`, which has room for n. */
+gamhal_status gamhal_pivoted_cholesky_plan_factor(gamhal_plan* plan, const gamhal_view* a, const gamhal_view* lower,
+                                                  int64_t* rank, int64_t* permutation);
+
+#ifdef __cplusplus
+}
+#endif
+#pragma GCC visibility pop
+/* NOLINTEND(modernize-*) */
+
+#endif

@@ -1,0 +1,106 @@
+// What a backend provides.
+//
+// Rules:
+// - Arguments are validated above this interface. A backend never sees a wrong or empty shape.
+// - A device view that reaches a backend is column-major (row_stride == 1, col_stride >= rows) or else row-major
+//   (col_stride == 1, row_stride >= cols), so the other stride is a valid BLAS leading dimension.
+// - Each capability has its own small engine interface, in the header of its name. An engine is the backend's half of a
+//   plan: it allocates when it is made, and keeps its backend alive.
+// - A backend may throw std::bad_alloc, and nothing else.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <type_traits>
+
+#include "gamhal/device.hpp"
+#include "gamhal/view.hpp"
+
+namespace gamhal::hal {
+
+class CholeskyBackend;
+class FamilyBackend;
+class Fp4Backend;
+class IndefiniteBackend;
+class ModelMatrixBackend;
+class PenaltyBackend;
+class QrBackend;
+class RefinementBackend;
+
+/// Which elements of each member a copy must carry. The others are not read, and their targets are unspecified.
+enum class Part { all, lower };
+
+/// One copy between host and device, with the element type erased. Strides count bytes, and are 0 along a size of 1.
+struct Transfer {
+  HostView<std::byte> host;
+  DeviceView<std::byte> device;
+  std::size_t element_bytes = 0;
+  Part part = Part::all;
+
+  template <class H, class D>
+    requires std::is_same_v<const H, const D>
+  static Transfer between(HostView<H> host, DeviceView<D> device, Part part = Part::all) {
+    return {erased(host), erased(device), sizeof(H), part};
+  }
+
+ private:
+  template <class T, Space S>
+  static View<std::byte, S> erased(View<T, S> v) {
+    // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): the direction of the copy decides which side is written.
+    auto* data = reinterpret_cast<std::byte*>(const_cast<std::remove_const_t<T>*>(v.data));
+    // The stride along a size of 1 is unchecked, so it may not be multiplied.
+    const auto bytes = [&](Index stride, Index size) { return size > 1 && !v.empty() ? stride * Index{sizeof(T)} : 0; };
+    return {data,
+            v.rows,
+            v.cols,
+            bytes(v.row_stride, v.rows),
+            bytes(v.col_stride, v.cols),
+            v.batch,
+            bytes(v.batch_stride, v.batch)};
+  }
+};
+
+class Backend {
+ public:
+  Backend() = default;
+  Backend(const Backend&) = delete;
+  Backend& operator=(const Backend&) = delete;
+  Backend(Backend&&) = delete;
+  Backend& operator=(Backend&&) = delete;
+  virtual ~Backend() = default;
+
+  [[nodiscard]] virtual const DeviceInfo& info() const noexcept = 0;
+  [[nodiscard]] virtual CUstream_st* stream() const noexcept = 0;
+  virtual Result<> synchronize() = 0;
+
+  /// Uninitialized device memory, aligned for any element type. It may outlive the backend.
+  virtual Result<std::shared_ptr<void>> allocate(std::size_t bytes) = 0;
+  /// Whether this device's kernels can use the address.
+  virtual Result<bool> can_address(const void* pointer) = 0;
+  [[nodiscard]] virtual std::size_t cached_bytes() const noexcept = 0;
+  virtual Result<> release_workspace() = 0;
+
+  /// Queues the copies, skipping empty ones. The host memory has been read when it returns.
+  virtual Result<> upload(std::span<const Transfer> transfers) = 0;
+  /// The same for one copy that need not wait for the queued work, which must not use its target. Later work waits for
+  /// it.
+  virtual Result<> upload_beside(const Transfer& transfer) { return upload({&transfer, 1}); }
+  /// Makes the copies after the queued work, skipping empty ones, and waits.
+  virtual Result<> download(std::span<const Transfer> transfers) = 0;
+
+  virtual CholeskyBackend& cholesky() noexcept = 0;
+  virtual FamilyBackend& family() noexcept = 0;
+  virtual Fp4Backend& fp4() noexcept = 0;
+  virtual IndefiniteBackend& indefinite() noexcept = 0;
+  virtual ModelMatrixBackend& model_matrix() noexcept = 0;
+  virtual PenaltyBackend& penalty() noexcept = 0;
+  virtual QrBackend& qr() noexcept = 0;
+  virtual RefinementBackend& refinement() noexcept = 0;
+};
+
+/// Defined by src/cuda, or by hal/no_cuda.cpp in a build without the toolkit.
+BackendStatus cuda_status();
+Result<std::shared_ptr<Backend>> make_cuda_backend(const CudaOptions& options);
+
+}  // namespace gamhal::hal

@@ -1,0 +1,61 @@
+// The backend interface of the Cholesky capability. The contract of each call is that of CholeskyPlan.
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "gamhal/cholesky.hpp"
+#include "hal/engine.hpp"
+
+namespace gamhal::hal {
+
+struct CholeskyShape {
+  Index n = 0;
+  Index batch = 0;
+  Accuracy accuracy = Accuracy::full;
+};
+
+template <class T>
+struct CholeskyInput {
+  DeviceView<const T> a;
+  /// If given, `a` is still on the host. `feed(end)` uploads its columns before `end` that are missing, beside the work
+  /// that is queued, and the engine must call it before it queues work that reads them.
+  std::function<Result<>(Index end)> feed{};
+};
+
+/// The work that uses a factor. Either part is skipped if its output is empty.
+template <class T>
+struct CholeskySolve {
+  DeviceView<const T> b{};
+  DeviceView<T> x{};            ///< The same view as b, or apart from it.
+  DeviceView<double> logdet{};  ///< batch × 1.
+
+  [[nodiscard]] bool empty() const { return x.empty() && logdet.empty(); }
+};
+
+template <class T>
+class CholeskyEngine : public QueuedEngine {
+ public:
+  /// Factors the input, then does `then`.
+  virtual Result<> factor(CallId call, const CholeskyInput<T>& input, const CholeskySolve<T>& then) = 0;
+  virtual Result<> solve(CallId call, const CholeskySolve<T>& work) = 0;
+  /// Writes L; above the diagonal, zeros or nothing.
+  virtual Result<> lower(CallId call, DeviceView<T> out, bool zero_upper) = 0;
+  virtual Result<> inverse(CallId call, DeviceView<T> out) = 0;
+};
+
+/// `CholeskyPlan::factor_and_solve`, for an input that may have a feed.
+template <class T>
+struct CholeskyPlanAccess {
+  static Result<> factor_and_solve(CholeskyPlan<T>& plan, CholeskyInput<T> input, DeviceView<const T> b,
+                                   DeviceView<T> x, DeviceView<double> logdet);
+};
+
+class CholeskyBackend : public Interface {
+ public:
+  /// The last argument only picks the precision.
+  virtual Result<std::unique_ptr<CholeskyEngine<float>>> make_engine(const CholeskyShape& shape, float) = 0;
+  virtual Result<std::unique_ptr<CholeskyEngine<double>>> make_engine(const CholeskyShape& shape, double) = 0;
+};
+
+}  // namespace gamhal::hal

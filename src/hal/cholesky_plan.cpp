@@ -1,0 +1,204 @@
+// CholeskyPlan: checks the arguments, and hands them to the backend's engine.
+#include <array>
+#include <type_traits>
+
+#include "gamhal/cholesky.hpp"
+#include "hal/cholesky.hpp"
+#include "hal/device.hpp"
+#include "hal/plan_core.hpp"
+#include "hal/validate.hpp"
+
+namespace gamhal {
+namespace {
+
+enum Operation : std::uint8_t {
+  op_factor,
+  op_in_place,
+  op_solve,
+  op_logdet,
+  op_factor_and_solve,
+  op_lower,
+  op_inverse
+};
+constexpr std::array names{"CholeskyPlan::factor", "CholeskyPlan::factor_in_place",  "CholeskyPlan::solve",
+                           "CholeskyPlan::logdet", "CholeskyPlan::factor_and_solve", "CholeskyPlan::lower",
+                           "CholeskyPlan::inverse"};
+
+}  // namespace
+
+template <class T>
+struct [[gnu::visibility("hidden")]] CholeskyPlan<T>::State {
+  hal::PlanCore core;
+  hal::Shape shape;
+  std::unique_ptr<hal::CholeskyEngine<T>> engine;  ///< Null for an empty batch.
+  bool factored = false;
+
+  template <class U>
+  Result<DeviceView<U>> square(const char* name, DeviceView<U> view) const {
+    return hal::device_argument(core.backend(), name, view, shape);
+  }
+
+  [[nodiscard]] Result<DeviceView<double>> logdets(DeviceView<double> out) const {
+    return hal::device_argument(core.backend(), "logdet", out, {shape.batch, 1, 1});
+  }
+
+  Result<hal::CholeskySolve<T>> system(DeviceView<const T> b, DeviceView<T> x) const {
+    GAMHAL_TRY(hal::check_system(shape, hal::shape_of(b)));
+    GAMHAL_TRY(b, hal::device_argument(core.backend(), "b", b, hal::shape_of(b)));
+    GAMHAL_TRY(x, hal::device_argument(core.backend(), "x", x, hal::shape_of(b)));
+    if (!hal::same_elements(x, b)) {
+      GAMHAL_TRY(hal::check_apart("x", x, "b", b));
+    }
+    return hal::CholeskySolve<T>{.b = b, .x = x};
+  }
+
+  /// The log-determinant of a 0 × 0 matrix is 0.
+  Result<> empty_logdets(DeviceView<double> out) const {
+    static constexpr double zero = 0;
+    const HostView<const double> zeros{&zero, out.rows, out.cols, 0, 0, out.batch, 0};
+    return core.backend().upload(std::array{hal::Transfer::between(zeros, out)});
+  }
+
+  Result<> factor(hal::CallId call, const hal::CholeskyInput<T>& input, const hal::CholeskySolve<T>& then) {
+    factored = false;
+    GAMHAL_TRY(engine ? engine->factor(call, input, then) : empty_logdets(then.logdet));
+    factored = true;
+    return ok();
+  }
+
+  [[nodiscard]] Result<> need_factor() const {
+    return factored ? ok() : hal::invalid("the plan holds no factor yet; call factor first");
+  }
+
+  Result<> solve(Operation operation, const hal::CholeskySolve<T>& work) {
+    GAMHAL_TRY(need_factor());
+    const hal::CallId call = core.next_call(operation);
+    return engine ? engine->solve(call, work) : empty_logdets(work.logdet);
+  }
+};
+
+template <class T>
+CholeskyPlan<T>::CholeskyPlan(std::unique_ptr<State> state) noexcept : state_(std::move(state)) {}
+template <class T>
+CholeskyPlan<T>::CholeskyPlan(CholeskyPlan&&) noexcept = default;
+template <class T>
+CholeskyPlan<T>& CholeskyPlan<T>::operator=(CholeskyPlan&&) noexcept = default;
+template <class T>
+CholeskyPlan<T>::~CholeskyPlan() = default;
+
+template <class T>
+Result<CholeskyPlan<T>> CholeskyPlan<T>::create(Device& device, Index n, const CholeskyOptions& options) noexcept {
+  return hal::public_call("CholeskyPlan::create", [&]() -> Result<CholeskyPlan> {
+    GAMHAL_TRY(auto* backend, hal::backend_of(device));
+    const hal::Shape shape{n, n, options.batch};
+    GAMHAL_TRY(hal::dense_bytes(shape, sizeof(T)));
+    GAMHAL_TRY(hal::check_accuracy(options.accuracy, std::is_same_v<T, float>));
+    auto state = std::make_unique<State>(State{{device.backend(), options.batch, names}, shape, nullptr});
+    if (!shape.empty()) {
+      GAMHAL_TRY(state->engine, backend->cholesky().make_engine({n, options.batch, options.accuracy}, T{}));
+    }
+    return CholeskyPlan(std::move(state));
+  });
+}
+
+template <class T>
+Result<> CholeskyPlan<T>::factor(DeviceView<const T> a) noexcept {
+  return hal::plan_call(names[op_factor], state_, [&](State& state) -> Result<> {
+    GAMHAL_TRY(a, state.square("a", a));
+    return state.factor(state.core.next_call(op_factor), {a}, {});
+  });
+}
+
+template <class T>
+Result<> CholeskyPlan<T>::factor_in_place(DeviceView<T> a) noexcept {
+  return hal::plan_call(names[op_in_place], state_, [&](State& state) -> Result<> {
+    GAMHAL_TRY(a, state.square("a", a));
+    const hal::CallId call = state.core.next_call(op_in_place);
+    GAMHAL_TRY(state.factor(call, {a}, {}));
+    return state.engine ? state.engine->lower(call, a, false) : ok();
+  });
+}
+
+template <class T>
+Result<> CholeskyPlan<T>::solve(DeviceView<const T> b, DeviceView<T> x) noexcept {
+  return hal::plan_call(names[op_solve], state_, [&](State& state) -> Result<> {
+    GAMHAL_TRY(const auto work, state.system(b, x));
+    return state.solve(op_solve, work);
+  });
+}
+
+template <class T>
+Result<> CholeskyPlan<T>::logdet(DeviceView<double> out) noexcept {
+  return hal::plan_call(names[op_logdet], state_, [&](State& state) -> Result<> {
+    GAMHAL_TRY(out, state.logdets(out));
+    return state.solve(op_logdet, {.logdet = out});
+  });
+}
+
+template <class T>
+Result<> CholeskyPlan<T>::factor_and_solve(DeviceView<const T> a, DeviceView<const T> b, DeviceView<T> x,
+                                           DeviceView<double> logdet) noexcept {
+  return hal::CholeskyPlanAccess<T>::factor_and_solve(*this, {a}, b, x, logdet);
+}
+
+template <class T>
+Result<> hal::CholeskyPlanAccess<T>::factor_and_solve(CholeskyPlan<T>& plan, CholeskyInput<T> input,
+                                                      DeviceView<const T> b, DeviceView<T> x,
+                                                      DeviceView<double> logdet) {
+  return hal::plan_call(names[op_factor_and_solve], plan.state_,
+                        [&](typename CholeskyPlan<T>::State& state) -> Result<> {
+                          auto& a = input.a;
+                          GAMHAL_TRY(a, state.square("a", a));
+                          GAMHAL_TRY(auto work, state.system(b, x));
+                          GAMHAL_TRY(hal::check_apart("x", x, "a", a));
+                          if (!logdet.empty()) {
+                            GAMHAL_TRY(work.logdet, state.logdets(logdet));
+                            GAMHAL_TRY(hal::check_apart("logdet", logdet, "a", a));
+                            GAMHAL_TRY(hal::check_apart("logdet", logdet, "b", b));
+                            GAMHAL_TRY(hal::check_apart("logdet", logdet, "x", x));
+                          }
+                          return state.factor(state.core.next_call(op_factor_and_solve), input, work);
+                        });
+}
+
+template <class T>
+Result<> CholeskyPlan<T>::lower(DeviceView<T> out) noexcept {
+  return hal::plan_call(names[op_lower], state_, [&](State& state) -> Result<> {
+    GAMHAL_TRY(out, state.square("out", out));
+    GAMHAL_TRY(state.need_factor());
+    const hal::CallId call = state.core.next_call(op_lower);
+    return state.engine ? state.engine->lower(call, out, true) : ok();
+  });
+}
+
+template <class T>
+Result<> CholeskyPlan<T>::inverse(DeviceView<T> out) noexcept {
+  return hal::plan_call(names[op_inverse], state_, [&](State& state) -> Result<> {
+    GAMHAL_TRY(out, state.square("out", out));
+    GAMHAL_TRY(state.need_factor());
+    const hal::CallId call = state.core.next_call(op_inverse);
+    return state.engine ? state.engine->inverse(call, out) : ok();
+  });
+}
+
+template <class T>
+Result<> CholeskyPlan<T>::check() noexcept {
+  constexpr const char* name = "CholeskyPlan::check";
+  if (!state_) return hal::moved_from_plan(name);
+  return state_->core.check(name, state_->engine.get());
+}
+
+template <class T>
+Result<std::vector<MemberStatus>> CholeskyPlan<T>::member_status() noexcept {
+  return hal::plan_call("CholeskyPlan::member_status", state_, [](State& state) -> Result<std::vector<MemberStatus>> {
+    GAMHAL_TRY(state.need_factor());
+    return state.core.member_status(state.engine.get());
+  });
+}
+
+template class CholeskyPlan<float>;
+template class CholeskyPlan<double>;
+template struct hal::CholeskyPlanAccess<float>;
+template struct hal::CholeskyPlanAccess<double>;
+
+}  // namespace gamhal

@@ -1,0 +1,172 @@
+// QrPlan: checks the arguments, and hands them to the backend's engine.
+#include <array>
+#include <type_traits>
+
+#include "gamhal/qr.hpp"
+#include "hal/device.hpp"
+#include "hal/plan_core.hpp"
+#include "hal/qr.hpp"
+#include "hal/validate.hpp"
+
+namespace gamhal {
+namespace {
+
+enum Operation : std::uint8_t { op_factor, op_apply_q, op_form_q, op_least_squares };
+constexpr std::array names{"QrPlan::factor", "QrPlan::apply_q", "QrPlan::form_q", "QrPlan::least_squares"};
+
+}  // namespace
+
+Result<> hal::check_same_rows(const Shape& a, const char* name, const Shape& b) {
+  if (b.rows == a.rows && b.batch == a.batch) return ok();
+  return invalid("a is " + to_string(a) + ", but " + name + " is " + to_string(b));
+}
+
+template <class T>
+struct [[gnu::visibility("hidden")]] QrPlan<T>::State {
+  hal::PlanCore core;
+  hal::QrShape shape;
+  std::unique_ptr<hal::QrEngine<T>> engine;  ///< Null without rows or without members.
+  bool factored = false;
+
+  [[nodiscard]] hal::Shape matrix() const { return {shape.m, shape.n, shape.batch}; }
+  [[nodiscard]] hal::Shape column(Index rows) const { return {rows, 1, shape.batch}; }
+
+  [[nodiscard]] Result<> need_factor() const {
+    return factored ? ok() : hal::invalid("the plan has no factor yet; call factor first");
+  }
+
+  Result<hal::QrFactors<T>> factors(DeviceView<const T> qr, DeviceView<const T> tau) const {
+    GAMHAL_TRY(qr, hal::device_argument(core.backend(), "qr", qr, matrix()));
+    GAMHAL_TRY(tau, hal::device_argument(core.backend(), "tau", tau, column(shape.reflectors())));
+    GAMHAL_TRY(need_factor());
+    return hal::QrFactors<T>{qr, tau};
+  }
+
+  template <class U>
+  Result<DeviceView<U>> output(const char* name, DeviceView<U> view, const hal::Shape& expected,
+                               const hal::QrFactors<T>& inputs) const {
+    GAMHAL_TRY(view, hal::device_argument(core.backend(), name, view, expected));
+    GAMHAL_TRY(hal::check_apart(name, view, "qr", inputs.qr));
+    GAMHAL_TRY(hal::check_apart(name, view, "tau", inputs.tau));
+    return view;
+  }
+
+  /// An output with m rows and any number of columns.
+  Result<DeviceView<T>> columns(const char* name, DeviceView<T> view, const hal::QrFactors<T>& inputs) const {
+    GAMHAL_TRY(hal::check_same_rows(matrix(), name, hal::shape_of(view)));
+    return output(name, view, hal::shape_of(view), inputs);
+  }
+
+  /// Without rows, the residuals are zero and nothing determines a coefficient.
+  [[nodiscard]] Result<> least_squares_without_rows(const hal::LeastSquares<T>& work) const {
+    if (!work.x.empty()) return hal::invalid("a is " + hal::to_string(matrix()) + ", so nothing determines x");
+    static constexpr double zero = 0;
+    const DeviceView<double> out = work.residual_norm;
+    const HostView<const double> zeros{&zero, out.rows, out.cols, 0, 0, out.batch, 0};
+    return core.backend().upload(std::array{hal::Transfer::between(zeros, out)});
+  }
+};
+
+template <class T>
+QrPlan<T>::QrPlan(std::unique_ptr<State> state) noexcept : state_(std::move(state)) {}
+template <class T>
+QrPlan<T>::QrPlan(QrPlan&&) noexcept = default;
+template <class T>
+QrPlan<T>& QrPlan<T>::operator=(QrPlan&&) noexcept = default;
+template <class T>
+QrPlan<T>::~QrPlan() = default;
+
+template <class T>
+Result<QrPlan<T>> QrPlan<T>::create(Device& device, Index m, Index n, const QrOptions& options) noexcept {
+  return hal::public_call("QrPlan::create", [&]() -> Result<QrPlan> {
+    GAMHAL_TRY(auto* backend, hal::backend_of(device));
+    GAMHAL_TRY(hal::dense_bytes({m, n, options.batch}, sizeof(T)));
+    GAMHAL_TRY(hal::check_accuracy(options.accuracy, std::is_same_v<T, float>));
+    const hal::QrShape shape{m, n, options.batch, options.accuracy};
+    auto state = std::make_unique<State>(State{{device.backend(), options.batch, names}, shape, nullptr});
+    if (m > 0 && options.batch > 0) {
+      GAMHAL_TRY(hal::dense_bytes({m, 1, options.batch}, sizeof(T)));
+      GAMHAL_TRY(state->engine, backend->qr().make_engine(shape, T{}));
+    }
+    return QrPlan(std::move(state));
+  });
+}
+
+template <class T>
+Result<> QrPlan<T>::factor(DeviceView<T> a, DeviceView<T> tau) noexcept {
+  return hal::plan_call(names[op_factor], state_, [&](State& state) -> Result<> {
+    GAMHAL_TRY(a, hal::device_argument(state.core.backend(), "a", a, state.matrix()));
+    GAMHAL_TRY(tau, hal::device_argument(state.core.backend(), "tau", tau, state.column(state.shape.reflectors())));
+    GAMHAL_TRY(hal::check_apart("tau", tau, "a", a));
+    const hal::CallId call = state.core.next_call(op_factor);
+    state.factored = false;
+    GAMHAL_TRY(state.engine ? state.engine->factor(call, a, tau) : ok());
+    state.factored = true;
+    return ok();
+  });
+}
+
+template <class T>
+Result<> QrPlan<T>::apply_q(DeviceView<const T> qr, DeviceView<const T> tau, DeviceView<T> c,
+                            Transpose transpose) noexcept {
+  return hal::plan_call(names[op_apply_q], state_, [&](State& state) -> Result<> {
+    GAMHAL_TRY(const auto factors, state.factors(qr, tau));
+    GAMHAL_TRY(c, state.columns("c", c, factors));
+    if (transpose != Transpose::no && transpose != Transpose::yes) {
+      return hal::invalid("transpose is neither no nor yes");
+    }
+    const hal::CallId call = state.core.next_call(op_apply_q);
+    return c.empty() ? ok() : state.engine->apply_q(call, factors, c, transpose == Transpose::yes);
+  });
+}
+
+template <class T>
+Result<> QrPlan<T>::form_q(DeviceView<const T> qr, DeviceView<const T> tau, DeviceView<T> q) noexcept {
+  return hal::plan_call(names[op_form_q], state_, [&](State& state) -> Result<> {
+    GAMHAL_TRY(const auto factors, state.factors(qr, tau));
+    GAMHAL_TRY(q, state.columns("q", q, factors));
+    if (q.cols > q.rows) return hal::invalid("q is " + hal::to_string(hal::shape_of(q)) + ", but may not be wide");
+    const hal::CallId call = state.core.next_call(op_form_q);
+    return q.empty() ? ok() : state.engine->form_q(call, factors, q);
+  });
+}
+
+template <class T>
+Result<> QrPlan<T>::least_squares(DeviceView<const T> qr, DeviceView<const T> tau, DeviceView<T> b, DeviceView<T> x,
+                                  DeviceView<double> residual_norm) noexcept {
+  return hal::plan_call(names[op_least_squares], state_, [&](State& state) -> Result<> {
+    if (state.shape.accuracy != Accuracy::full) return hal::invalid("least squares needs a plan with Accuracy::full");
+    GAMHAL_TRY(const auto factors, state.factors(qr, tau));
+    hal::LeastSquares<T> work;
+    GAMHAL_TRY(work.b, state.columns("b", b, factors));
+    GAMHAL_TRY(work.x, state.output("x", x, {state.shape.n, b.cols, b.batch}, factors));
+    GAMHAL_TRY(hal::check_apart("x", x, "b", b));
+    if (!residual_norm.empty()) {
+      GAMHAL_TRY(work.residual_norm, state.output("residual_norm", residual_norm, state.column(b.cols), factors));
+      GAMHAL_TRY(hal::check_apart("residual_norm", residual_norm, "b", b));
+      GAMHAL_TRY(hal::check_apart("residual_norm", residual_norm, "x", x));
+    }
+    const hal::CallId call = state.core.next_call(op_least_squares);
+    return state.engine ? state.engine->least_squares(call, factors, work) : state.least_squares_without_rows(work);
+  });
+}
+
+template <class T>
+Result<> QrPlan<T>::check() noexcept {
+  constexpr const char* name = "QrPlan::check";
+  if (!state_) return hal::moved_from_plan(name);
+  return state_->core.check(name, state_->engine.get());
+}
+
+template <class T>
+Result<std::vector<MemberStatus>> QrPlan<T>::member_status() noexcept {
+  return hal::plan_call("QrPlan::member_status", state_, [](State& state) -> Result<std::vector<MemberStatus>> {
+    GAMHAL_TRY(state.need_factor());
+    return state.core.member_status(state.engine.get());
+  });
+}
+
+template class QrPlan<float>;
+template class QrPlan<double>;
+
+}  // namespace gamhal
