@@ -1,0 +1,130 @@
+#include "cpu_reference/cholesky.hpp"
+
+#include <cmath>
+#include <memory>
+
+#include "hal/call.hpp"
+
+namespace gamhal::reference {
+
+// Eigen's LLT does not say which pivot failed, and lets NaN pass.
+template <class T>
+MemberStatus factor_lower(Eigen::Ref<Dense<T>> a) {
+  constexpr Index block = 64;
+  const Index n = a.rows();
+  for (Index first = 0; first < n; first += block) {
+    const Index end = std::min(n, first + block);
+    for (Index j = first; j < end; ++j) {
+      auto column = a.col(j).tail(n - j);
+      for (Index k = first; k < j; ++k) column -= a.col(k).tail(n - j) * a(j, k);
+      if (!(a(j, j) > 0)) return {Errc::not_positive_definite, j};
+      a(j, j) = std::sqrt(a(j, j));
+      column.tail(n - j - 1) /= a(j, j);
+    }
+    if (end == n) break;
+    a.bottomRightCorner(n - end, n - end)
+        .template selfadjointView<Eigen::Lower>()
+        .rankUpdate(a.block(end, first, n - end, end - first), T{-1});
+  }
+  return {};
+}
+
+template <class T>
+void solve_with(const Eigen::Ref<const Dense<T>>& lower, Dense<T>& b) {
+  lower.template triangularView<Eigen::Lower>().solveInPlace(b);
+  lower.transpose().template triangularView<Eigen::Upper>().solveInPlace(b);
+}
+
+template MemberStatus factor_lower<float>(Eigen::Ref<Dense<float>>);
+template MemberStatus factor_lower<double>(Eigen::Ref<Dense<double>>);
+template void solve_with<float>(const Eigen::Ref<const Dense<float>>&, Dense<float>&);
+template void solve_with<double>(const Eigen::Ref<const Dense<double>>&, Dense<double>&);
+
+namespace {
+
+template <class T>
+class Engine final : public RecordingEngine<hal::CholeskyEngine<T>> {
+ public:
+  explicit Engine(const hal::CholeskyShape& shape)
+      : RecordingEngine<hal::CholeskyEngine<T>>(shape.batch),
+        n_(shape.n),
+        batch_(shape.batch),
+        factors_(shape.n, shape.n * shape.batch) {}
+
+  Result<> factor(hal::CallId call, const hal::CholeskyInput<T>& input, const hal::CholeskySolve<T>& then) override {
+    if (input.feed) {
+      GAMHAL_TRY(input.feed(n_));
+    }
+    for (Index k = 0; k < batch_; ++k) {
+      auto l = factor_of(k);
+      l = member_of(input.a, k).template triangularView<Eigen::Lower>();
+      this->factored(call, k, l.allFinite() ? factor_lower<T>(l) : MemberStatus{Errc::not_finite});
+    }
+    return solve(call, then);
+  }
+
+  Result<> solve(hal::CallId call, const hal::CholeskySolve<T>& work) override {
+    for (Index k = 0; k < batch_; ++k) {
+      if (!this->usable(call, k)) continue;
+      if (!work.x.empty()) write_solution(call, k, member_of(work.b, k), work.x);
+      if (!work.logdet.empty()) {
+        double sum = 0;
+        for (const T pivot : factor_of(k).diagonal()) sum += std::log(static_cast<double>(pivot));
+        *work.logdet.address(k, 0) = 2 * sum;
+      }
+    }
+    return ok();
+  }
+
+  Result<> lower(hal::CallId call, DeviceView<T> out, bool zero_upper) override {
+    for (Index k = 0; k < batch_; ++k) {
+      if (!this->usable(call, k)) continue;
+      auto target = member_of(out, k);
+      if (zero_upper) target.setZero();
+      target.template triangularView<Eigen::Lower>() = factor_of(k);
+    }
+    return ok();
+  }
+
+  Result<> inverse(hal::CallId call, DeviceView<T> out) override {
+    for (Index k = 0; k < batch_; ++k) {
+      if (!this->usable(call, k)) continue;
+      write_solution(call, k, Dense<T>::Identity(n_, n_), out);
+      auto target = member_of(out, k);
+      target.template triangularView<Eigen::StrictlyUpper>() = target.transpose();
+    }
+    return ok();
+  }
+
+ private:
+  auto factor_of(Index k) { return factors_.middleCols(k * n_, n_); }
+
+  void write_solution(hal::CallId call, Index k, Dense<T> b, DeviceView<T> x) {
+    solve_with<T>(factor_of(k), b);
+    if (!b.allFinite()) this->failed(call, k, {Errc::not_finite});
+    member_of(x, k) = b;
+  }
+
+  Index n_;
+  Index batch_;
+  Dense<T> factors_;
+};
+
+class Backend final : public hal::CholeskyBackend {
+ public:
+  Result<std::unique_ptr<hal::CholeskyEngine<float>>> make_engine(const hal::CholeskyShape& shape, float) override {
+    return std::make_unique<Engine<float>>(shape);
+  }
+  Result<std::unique_ptr<hal::CholeskyEngine<double>>> make_engine(const hal::CholeskyShape& shape, double) override {
+    return std::make_unique<Engine<double>>(shape);
+  }
+};
+
+}  // namespace
+
+hal::CholeskyBackend& cholesky_backend() noexcept {
+  static Backend backend;
+  return backend;
+}
+
+}  // namespace gamhal::reference

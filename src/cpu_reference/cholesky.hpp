@@ -1,0 +1,18 @@
+#pragma once
+
+#include "cpu_reference/common.hpp"
+#include "hal/cholesky.hpp"
+
+namespace gamhal::reference {
+
+/// Replaces the lower triangle of `a` by L, or stops at the first pivot that is not positive.
+template <class T>
+MemberStatus factor_lower(Eigen::Ref<Dense<T>> a);
+
+/// Replaces B by (L Lᵀ)⁻¹ B.
+template <class T>
+void solve_with(const Eigen::Ref<const Dense<T>>& lower, Dense<T>& b);
+
+hal::CholeskyBackend& cholesky_backend() noexcept;
+
+}  // namespace gamhal::reference

@@ -1,0 +1,22 @@
+reference_sources = files(
+  'cholesky.cpp',
+  'device.cpp',
+  'family.cpp',
+  'fp4.cpp',
+  'indefinite.cpp',
+  'model_matrix.cpp',
+  'penalty.cpp',
+  'qr.cpp',
+  'refinement.cpp',
+)
+
+libgamhal_reference = library(
+  'gamhal_reference',
+  reference_sources,
+  include_directories: private_includes,
+  dependencies: [gamhal_dep, eigen_dep],
+  install_rpath: '$ORIGIN',
+  kwargs: export_options,
+)
+gamhal_reference_dep = declare_dependency(link_with: libgamhal_reference, dependencies: gamhal_dep)
+meson.override_dependency('gamhal-reference', gamhal_reference_dep)

@@ -1,0 +1,85 @@
+#include "cpu_reference/model_matrix.hpp"
+
+#include "cpu_reference/common.hpp"
+
+namespace gamhal::reference {
+namespace {
+
+/// X is copied this many rows at a time, so that no temporary is as large as X.
+constexpr Index rows_at_a_time = 512;
+
+class Engine final : public RecordingEngine<hal::ModelMatrixEngine> {
+ public:
+  Engine() : RecordingEngine(1) {}
+
+  Result<> gram(hal::CallId call, DeviceView<const double> x, const GramArguments& arguments) override {
+    Dense<double> sum = Dense<double>::Zero(x.cols, x.cols);
+    for (Index first = 0; first < x.rows; first += rows_at_a_time) {
+      const Index count = std::min(rows_at_a_time, x.rows - first);
+      const Dense<double> rows = member_of(x).middleRows(first, count);
+      Dense<double> weighted = rows;
+      if (!arguments.weights.empty())
+        weighted = member_of(arguments.weights).col(0).segment(first, count).asDiagonal() * rows;
+      sum.triangularView<Eigen::Lower>() += weighted.transpose() * rows;
+    }
+    if (arguments.accumulate) sum.triangularView<Eigen::Lower>() += member_of(arguments.xtwx);
+    write(call, sum.selfadjointView<Eigen::Lower>(), arguments.xtwx);
+    if (arguments.xtwz.empty()) return ok();
+
+    Dense<double> xtwz = product(x.transposed(), arguments.weights, arguments.response);
+    if (arguments.accumulate) xtwz += member_of(arguments.xtwz);
+    write(call, xtwz, arguments.xtwz);
+    return ok();
+  }
+
+  Result<> multiply(hal::CallId call, DeviceView<const double> a, DeviceView<const double> weights,
+                    DeviceView<const double> b, DeviceView<double> out) override {
+    write(call, product(a, weights, b), out);
+    return ok();
+  }
+
+  Result<> leverages(hal::CallId call, DeviceView<const double> x, DeviceView<const double> inverse,
+                     DeviceView<double> out) override {
+    const Dense<double> m = member_of(inverse).selfadjointView<Eigen::Lower>();
+    for (Index first = 0; first < x.rows; first += rows_at_a_time) {
+      const Index count = std::min(rows_at_a_time, x.rows - first);
+      const Dense<double> rows = member_of(x).middleRows(first, count);
+      write(call, (rows * m).cwiseProduct(rows).rowwise().sum(), out.block(first, 0, count, 1));
+    }
+    return ok();
+  }
+
+ private:
+  static Dense<double> product(DeviceView<const double> a, DeviceView<const double> weights,
+                               DeviceView<const double> b) {
+    Dense<double> right = member_of(b);
+    if (!weights.empty()) right.array().colwise() *= member_of(weights).col(0).array();
+    // With a stride of 1 in its type, Eigen does not copy A.
+    using Stride = Eigen::OuterStride<>;
+    using Columns = Eigen::Map<const Dense<double>, Eigen::Unaligned, Stride>;
+    if (a.row_stride == 1) return Columns(a.data, a.rows, a.cols, Stride(a.col_stride)) * right;
+    return Columns(a.data, a.cols, a.rows, Stride(a.row_stride)).transpose() * right;
+  }
+
+  /// NaN or infinity in an input always reaches the result.
+  void write(hal::CallId call, const Dense<double>& result, DeviceView<double> out) {
+    if (!result.allFinite()) failed(call, 0, {Errc::not_finite});
+    member_of(out) = result;
+  }
+};
+
+class Backend final : public hal::ModelMatrixBackend {
+ public:
+  Result<std::unique_ptr<hal::ModelMatrixEngine>> make_engine(Index /*max_rows*/, Index /*p*/) override {
+    return std::make_unique<Engine>();
+  }
+};
+
+}  // namespace
+
+hal::ModelMatrixBackend& model_matrix_backend() noexcept {
+  static Backend backend;
+  return backend;
+}
+
+}  // namespace gamhal::reference

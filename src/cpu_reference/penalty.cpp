@@ -1,0 +1,67 @@
+#include "cpu_reference/penalty.hpp"
+
+#include "cpu_reference/common.hpp"
+
+namespace gamhal::reference {
+namespace {
+
+Dense<double> symmetric(DeviceView<const double> view) { return member_of(view).selfadjointView<Eigen::Lower>(); }
+
+class Engine final : public RecordingEngine<hal::PenaltyEngine> {
+ public:
+  explicit Engine(hal::PackedPenalties penalties) : RecordingEngine(1), penalties_(std::move(penalties)) {}
+
+  Result<> hessian(hal::CallId call, DeviceView<const double> xtwx, DeviceView<const double> lambda,
+                   DeviceView<double> out) override {
+    Dense<double> h = symmetric(xtwx);
+    Index k = 0;
+    for (const auto& block : penalties_.blocks) {
+      h.block(block.first, block.first, block.size, block.size) += *lambda.address(k++, 0) * matrix_of(block);
+    }
+    return write(call, h, out);
+  }
+
+  Result<> traces(hal::CallId call, DeviceView<const double> inverse, DeviceView<double> out) override {
+    Dense<double> result(out.rows, 1);
+    Index k = 0;
+    for (const auto& block : penalties_.blocks) {
+      const Dense<double> part = symmetric(inverse.block(block.first, block.first, block.size, block.size));
+      result(k++) = part.cwiseProduct(matrix_of(block)).sum();
+    }
+    return write(call, result, out);
+  }
+
+  Result<> edf(hal::CallId call, DeviceView<const double> inverse, DeviceView<const double> xtwx,
+               DeviceView<double> out) override {
+    return write(call, symmetric(inverse).cwiseProduct(symmetric(xtwx)).colwise().sum().transpose(), out);
+  }
+
+ private:
+  [[nodiscard]] Eigen::Map<const Dense<double>> matrix_of(const hal::PackedPenalties::Block& block) const {
+    return {penalties_.values.data() + block.offset, block.size, block.size};
+  }
+
+  Result<> write(hal::CallId call, const Dense<double>& result, DeviceView<double> out) {
+    if (!result.allFinite()) failed(call, 0, {Errc::not_finite});
+    member_of(out) = result;
+    return ok();
+  }
+
+  hal::PackedPenalties penalties_;
+};
+
+class Backend final : public hal::PenaltyBackend {
+ public:
+  Result<std::unique_ptr<hal::PenaltyEngine>> make_engine(hal::PackedPenalties penalties) override {
+    return std::make_unique<Engine>(std::move(penalties));
+  }
+};
+
+}  // namespace
+
+hal::PenaltyBackend& penalty_backend() noexcept {
+  static Backend backend;
+  return backend;
+}
+
+}  // namespace gamhal::reference

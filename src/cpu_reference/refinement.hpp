@@ -1,0 +1,9 @@
+#pragma once
+
+#include "hal/refinement.hpp"
+
+namespace gamhal::reference {
+
+hal::RefinementBackend& refinement_backend() noexcept;
+
+}  // namespace gamhal::reference
