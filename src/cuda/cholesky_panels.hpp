@@ -1,0 +1,55 @@
+// The factorization of large matrices in wide panels: cuBLAS updates a panel, and the tile kernel factors it.
+//
+// Panels are left-looking, so an update touches only the lower triangle and a diagonal block. They come in groups that
+// share the update from earlier groups, since cuBLAS is best on wide products and the tile kernel on narrow panels. In
+// fp32 it runs on fp16 tensor cores, for which the matrix must have a diagonal of about 1 to 4.
+#pragma once
+
+#include <functional>
+
+#include "cuda/cholesky_route.hpp"
+#include "cuda/failure_log.hpp"
+#include "cuda/kernels/cholesky/halves.hpp"
+
+namespace gamhal::cuda {
+
+template <class T>
+struct PanelPass {
+  const FailureLog& log;  ///< Its extra words start with `panel_flag_words` zeros.
+  Reporter reporter;
+  bool one_product = false;
+  bool stops_early = false;   ///< Whether to wait now and then, and stop once the log has a failure.
+  const T* scales = nullptr;  ///< In fp32, what the matrix was scaled by. The factor comes out unscaled.
+  /// If given, it queues whatever brings a group of panels into the storage, just before that is first needed.
+  std::function<Result<>(Index first, Index width)> fetch{};
+};
+
+Index panel_flag_words(const CholeskyRoute& route, Index n, Index batch);
+
+template <class T>
+class CholeskyPanels {
+ public:
+  /// The GPU must be current in every call. The context must outlive this object.
+  static Result<CholeskyPanels> create(Context& context, const CholeskyRoute& route, DeviceView<T> storage);
+
+  /// Factors the storage in place.
+  [[nodiscard]] Result<> factor(const PanelPass<T>& pass) const;
+
+ private:
+  /// Up to `width` columns, from the diagonal down.
+  [[nodiscard]] DeviceView<T> columns_at(Index first, Index width) const;
+  [[nodiscard]] Result<> factor_panel(Index first, const PanelPass<T>& pass) const;
+  /// Subtracts from such columns the products of those before them, from column `from` on.
+  [[nodiscard]] Result<> update(DeviceView<T> panel, Index from, const PanelPass<T>& pass) const;
+
+  /// In fp32: `count` rows of the factor's halves, from row `first` on. They exist left of each panel.
+  [[nodiscard]] DeviceView<HalfBits> high_halves(Index first, Index count) const;
+  [[nodiscard]] DeviceView<HalfBits> low_halves(Index first, Index count) const;
+
+  Context* context_ = nullptr;
+  CholeskyRoute route_;
+  DeviceView<T> storage_;
+  Buffer<HalfBits> low_halves_;
+};
+
+}  // namespace gamhal::cuda

@@ -1,0 +1,40 @@
+// Which kernels factor and solve a shape. Pure functions of the shape and the GPU.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "cuda/gpu_traits.hpp"
+#include "hal/cholesky.hpp"
+
+namespace gamhal::cuda {
+
+enum class CholeskyKernel : std::uint8_t {
+  vendor_looped,   ///< cuSOLVER, a member at a time.
+  vendor_batched,  ///< cuSOLVER's batched call.
+  registers,       ///< Some lanes of a warp per matrix.
+  block,           ///< A block per matrix.
+  tiles,           ///< A block per tile.
+  panels,          ///< Wide panels by the tile kernel, each updated by cuBLAS products first.
+};
+
+struct CholeskyRoute {
+  CholeskyKernel kernel = CholeskyKernel::vendor_looped;
+  Index leading = 0;       ///< Of the factor's storage.
+  Index panel = 0;         ///< Columns per launch of the tile kernel.
+  Index panel_group = 0;   ///< Columns per update from the earlier groups: whole panels.
+  Index feed_columns = 0;  ///< Columns per launch of the tile kernel, while the matrix is still arriving.
+  /// Whether updates by one product of rounded operands are offered: they save time, and fit the bound of
+  /// Accuracy::fast.
+  bool has_one_product = false;
+  /// The right-hand sides that one launch of the sweep kernel takes, and the most that are not left to cuBLAS.
+  Index sweep_columns = 0;
+  Index most_swept_columns = 0;
+};
+
+CholeskyRoute choose_cholesky_route(const GpuTraits& gpu, const hal::CholeskyShape& shape, std::size_t element_bytes);
+
+/// Whether the mixed-precision solve is quicker than the direct one.
+bool refinement_pays(const GpuTraits& gpu, Index n, Index right_hand_sides);
+
+}  // namespace gamhal::cuda

@@ -1,0 +1,84 @@
+#include "cuda/fp4_portable.hpp"
+
+#include "cuda/blas.hpp"
+#include "cuda/kernels/fp4/conversions.hpp"
+#include "hal/validate.hpp"
+
+namespace gamhal::cuda {
+namespace {
+
+/// A dense row-major batch in pooled memory.
+template <class T>
+struct Scratch {
+  Buffer<T> memory;
+  DeviceView<T> view;
+};
+
+template <class T>
+Result<Scratch<T>> scratch(Context& context, const hal::Shape& shape) {
+  GAMHAL_TRY(hal::dense_bytes(shape, sizeof(T)));
+  const Index member = shape.rows * shape.cols;
+  GAMHAL_TRY(const auto memory, context.allocate<T>(member * shape.batch));
+  return Scratch<T>{memory,
+                    DeviceView<T>::row_major(memory.get(), shape.rows, shape.cols).batched(shape.batch, member)};
+}
+
+Result<Scratch<std::uint16_t>> decoded(Context& context, const hal::Fp4Source& packed) {
+  GAMHAL_TRY(auto values, scratch<std::uint16_t>(context, {packed.rows(), packed.depth(), packed.codes.batch}));
+  GAMHAL_TRY(checked(fp4::dequantize(context.stream(), packed, values.view), "decoding"));
+  return values;
+}
+
+/// A Bᵀ in fp32, for a decoded A.
+Result<Scratch<float>> product(Context& context, DeviceView<std::uint16_t> a, const hal::Fp4Source& packed_b) {
+  GAMHAL_TRY(const int m, vendor_int(a.rows));
+  GAMHAL_TRY(const int n, vendor_int(packed_b.rows()));
+  GAMHAL_TRY(const int k, vendor_int(a.cols));
+  GAMHAL_TRY(const auto b, decoded(context, packed_b));
+  GAMHAL_TRY(auto c, scratch<float>(context, {m, n, a.batch}));
+  GAMHAL_TRY(auto* handle, context.blas());
+  const cudaDataType type = packed_b.scales.format == Fp4Format::nvfp4 ? CUDA_R_16F : CUDA_R_16BF;
+  const float one = 1;
+  const float zero = 0;
+  GAMHAL_TRY(in_vendor_parts(a.batch, [&](Index first, Index count) {
+    return checked(
+        cublasGemmStridedBatchedEx(handle, CUBLAS_OP_T, CUBLAS_OP_N, n, m, k, &one, b.view.member(first).data, type, k,
+                                   b.view.batch_stride, a.member(first).data, type, k, a.batch_stride, &zero,
+                                   c.view.member(first).data, CUDA_R_32F, n, c.view.batch_stride,
+                                   static_cast<int>(count), CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT),
+        "cuBLAS gemm");
+  }));
+  return c;
+}
+
+Result<> finish(const Context& context, const float* first, const float* second, DeviceView<std::uint16_t> c) {
+  return checked(fp4::round_sums(context.stream(), first, second, c), "rounding the sums");
+}
+
+}  // namespace
+
+Result<> portable_dual_gemm(Context& context, const hal::Fp4Source& a, const hal::Fp4Source& b1,
+                            const hal::Fp4Source& b2, DeviceView<std::uint16_t> c) {
+  if (a.depth() == 0) return finish(context, nullptr, nullptr, c);
+  GAMHAL_TRY(const auto left, decoded(context, a));
+  GAMHAL_TRY(const auto gate, product(context, left.view, b1));
+  GAMHAL_TRY(const auto up, product(context, left.view, b2));
+  return finish(context, gate.view.data, up.view.data, c);
+}
+
+Result<> portable_quantized_gemm(Context& context, DeviceView<const std::uint16_t> a, const hal::Fp4Source& b,
+                                 DeviceView<std::uint16_t> c) {
+  if (a.cols == 0) return finish(context, nullptr, nullptr, c);
+  constexpr auto format = Fp4Format::mxfp4;
+  const Index blocks = b.scales.cols;
+  GAMHAL_TRY(const auto codes, scratch<std::uint8_t>(context, {a.rows, a.cols / 2, a.batch}));
+  GAMHAL_TRY(const auto scales, scratch<std::uint8_t>(context, {a.rows, blocks, a.batch}));
+  const hal::Fp4Target target{codes.view, {format, ScaleLayout::plain, a.rows, blocks, scales.view}};
+  GAMHAL_TRY(checked(fp4::quantize(context.stream(), a, target), "quantizing"));
+  GAMHAL_TRY(const auto left,
+             decoded(context, {codes.view, {format, ScaleLayout::plain, a.rows, blocks, scales.view}}));
+  GAMHAL_TRY(const auto sums, product(context, left.view, b));
+  return finish(context, sums.view.data, nullptr, c);
+}
+
+}  // namespace gamhal::cuda

@@ -1,0 +1,386 @@
+// A block owns one tile of unknowns in one sweep. It streams that band of L, a tile ahead, multiplies it by the earlier
+// unknowns as they appear, and then multiplies by the inverse of its diagonal tile, which it has worked out while it
+// waited. That product is not backward stable, so it is corrected once from its residual.
+//
+// A solve that need not be stable shortens the chain. While it waits, a block also multiplies that inverse by the last
+// tile of its band, so that one product remains when the newest unknowns appear.
+//
+// An unknown is its own flag: the workspace starts as zeros, which stand for a NaN that no solve publishes. So a link
+// of the chain costs one trip through the L2 cache, with no fence.
+#include "cuda/kernels/cholesky/sweeps.hpp"
+
+#include <limits>
+
+#include "cuda/kernels/cholesky/logdet.cuh"
+#include "cuda/kernels/common/launch.cuh"
+#include "cuda/kernels/common/report.cuh"
+#include "cuda/kernels/tile/schedule.cuh"
+#include "cuda/kernels/tile/strip.cuh"
+
+namespace gamhal::cuda {
+namespace {
+
+using tile::side;
+constexpr int threads = 256;
+constexpr int parts = threads / side;  ///< Threads that share the sum of one unknown.
+constexpr int terms = side / parts;
+/// How far ahead the band is brought into the L2 cache, so that a block streams faster than the chain advances.
+constexpr int tiles_ahead = 2;
+
+/// An unknown travels with its bits flipped.
+__device__ float flipped(float value) { return __int_as_float(~__float_as_int(value)); }
+__device__ double flipped(double value) { return __hiloint2double(~__double2hiint(value), __double2loint(value)); }
+__device__ bool is_pending(float message) { return __float_as_int(message) == 0; }
+__device__ bool is_pending(double message) { return __double2hiint(message) == 0; }
+
+template <class T>
+__device__ void post(T* target, T value) {
+  ptx::store_relaxed(target, flipped(is_pending(flipped(value)) ? std::numeric_limits<T>::quiet_NaN() : value));
+}
+
+/// `message` is what was last seen at the source.
+template <class T>
+__device__ T await(const T* source, T message = 0) {
+  while (is_pending(message)) message = ptx::load_relaxed(source);
+  return flipped(message);
+}
+
+template <class T, int Width>
+struct Shared {
+  static constexpr int pack = tile::pack_size<T>;
+  using Vectors = tile::Pack<T>[Width][side / pack];
+
+  tile::Pack<T> tiles[2][side * tile::Columns<T>::stride / pack];
+  Vectors vectors[2];
+  T band_parts[Width][parts][side];
+
+  [[nodiscard]] __device__ tile::Columns<T> diagonal() { return {reinterpret_cast<T*>(tiles[0])}; }
+  [[nodiscard]] __device__ tile::Columns<T> inverse_transpose() { return {reinterpret_cast<T*>(tiles[1])}; }
+};
+
+/// Writes L⁻ᵀ for a tile L. The block must be synchronized before, and is after.
+template <class T>
+__device__ __forceinline__ void invert(tile::Columns<T> lower, tile::Columns<T> target) {
+  using tile::block;
+  if (thread_id() < side) {
+    const int left = thread_id() / block * block;
+    const int unit = thread_id() % block;
+    const tile::Corner corner = tile::inverse_square(left);
+    const T reciprocal = T{1} / lower(thread_id(), thread_id());
+    T w[block];
+#pragma unroll
+    for (int i = 0; i < block; ++i) w[i] = static_cast<T>(i == unit);
+#pragma unroll
+    for (int j = 0; j < block; ++j) {
+      w[j] *= __shfl_sync(all_lanes, reciprocal, j, block);
+#pragma unroll
+      for (int i = j + 1; i < block; ++i) w[i] = fma(-lower(left + i, left + j), w[j], w[i]);
+      target(corner.top + unit, corner.left + j) = w[j];
+    }
+  }
+  __syncthreads();
+  const bool has_strip = tile::Strip<T>::top() < side;
+  tile::Strip<T> x;
+  x.for_each([](T& value, int row, int col) { value = static_cast<T>(row == col); });
+  if (has_strip) tile::solve_strip<tile::AccurateProduct<T>>(x, lower, target);
+  __syncthreads();
+  if (has_strip) x.store(target);
+  __syncthreads();
+}
+
+/// Which solve a block works on: one member, and `Width` right-hand sides from `first_col` on.
+template <class T>
+struct Chain {
+  Index member;
+  Index first_col;
+  T* results;
+};
+
+/// Four adjacent lanes share the sum of one unknown, and lane w of them keeps it for right-hand side w.
+template <class T, int Width, bool Back>
+class Sweep {
+  static constexpr int pack = tile::pack_size<T>;
+  static constexpr int packs = terms / pack;
+
+ public:
+  __device__ Sweep(const SweepJob<T>& job, const Chain<T>& chain, Shared<T, Width>& shared)
+      : job_(job),
+        chain_(chain),
+        lower_(job.lower.address(0, 0, chain.member)),
+        n_(static_cast<int>(job.lower.rows)),
+        leading_(static_cast<int>(job.lower.col_stride)),
+        tiles_((n_ + side - 1) / side),
+        shared_(shared) {}
+
+  /// Solves the unknowns of the `steps`-th tile in the order of this sweep.
+  __device__ __forceinline__ void run(int steps) const {
+    const int own = tile_of(steps);
+    const int row = own * side + unknown();
+    const Index col = chain_.first_col + part();
+    const bool real = keeps() && row < n_ && col < job_.x.cols;
+    T* const result = results_of(Back, own) + part() * side + unknown();
+    const bool folds = !job_.stable && steps > 0;
+    if (folds) fold_last_tile(own, steps - 1);
+    T r = 0;
+    if (real) {
+      r = Back ? await(results_of(false, own) + part() * side + unknown()) : *job_.b.address(row, col, chain_.member);
+    }
+
+    Terms inverse;
+    const int summed = folds ? steps - 1 : steps;
+    const T band = sum_band(own, summed, inverse);
+    r = real ? r - band : T{0};
+    T x = multiply(inverse, r, summed);
+    if (folds) {
+      const Terms folded = terms_of<false>(shared_.diagonal());
+      receive(steps - 1, steps);
+      x -= product(folded, steps);
+    } else if (job_.stable) {
+      const T residual = r - multiply(terms_of<!Back>(shared_.diagonal()), x, steps + 1);
+      x += multiply(inverse, residual, steps + 2);
+    }
+
+    if (keeps()) post(result, x);
+    if (!Back) return;
+    if (real) *job_.x.address(row, col, chain_.member) = x;
+    if (__any_sync(all_lanes, real && !isfinite(x)) && lane_id() == 0) {
+      report(job_.reporter, chain_.member, status_word::result_failure(Errc::not_finite));
+    }
+  }
+
+ private:
+  /// This thread's share of one row of a tile, or of its transpose.
+  struct Terms {
+    tile::Pack<T> l[packs];
+  };
+
+  [[nodiscard]] static __device__ int unknown() { return thread_id() / parts; }
+  [[nodiscard]] static __device__ int part() { return thread_id() % parts; }
+  [[nodiscard]] static __device__ bool keeps() { return part() < Width; }
+  /// Going forward, the terms of an unknown are not adjacent in the band. Adjacent lanes then take adjacent unknowns
+  /// instead, so that their loads are coalesced.
+  [[nodiscard]] static __device__ int band_unknown() { return Back ? unknown() : thread_id() % side; }
+  [[nodiscard]] static __device__ int band_part() { return Back ? part() : thread_id() / side; }
+  /// Where in a row the p-th pack of a part starts.
+  [[nodiscard]] static __device__ int position(int p, int share = part()) { return (p * parts + share) * pack; }
+
+  [[nodiscard]] static __device__ bool polls() { return thread_id() < Width * side; }
+
+  [[nodiscard]] __device__ int tile_of(int step) const { return Back ? tiles_ - 1 - step : step; }
+  /// The results of one tile in one sweep: `side` for each right-hand side.
+  [[nodiscard]] __device__ T* results_of(bool back, int tile) const {
+    return chain_.results + ((back ? tiles_ : 0) + tile) * Width * side;
+  }
+
+  /// From a column-major tile: the terms of this thread's row, or if not `ByRow` of its column.
+  template <bool ByRow>
+  [[nodiscard]] static __device__ __forceinline__ Terms terms_at(const T* corner, int leading, int line, int share) {
+    Terms loaded;
+    const T* first = corner + (ByRow ? line + position(0, share) * leading : position(0, share) + line * leading);
+#pragma unroll
+    for (int p = 0; p < packs; ++p) {
+      if constexpr (ByRow) {
+#pragma unroll
+        for (int e = 0; e < pack; ++e) loaded.l[p].v[e] = first[(p * parts * pack + e) * leading];
+      } else {
+        loaded.l[p] = *reinterpret_cast<const tile::Pack<T>*>(first + p * parts * pack);
+      }
+    }
+    return loaded;
+  }
+
+  template <bool ByRow>
+  [[nodiscard]] static __device__ __forceinline__ Terms terms_of(tile::Columns<T> tile) {
+    return terms_at<ByRow>(tile.data, tile::Columns<T>::stride, unknown(), part());
+  }
+
+  [[nodiscard]] __device__ const T* band_tile(int own, int step) const {
+    return lower_ + (Back ? tile_of(step) : own) * side + Index{Back ? own : tile_of(step)} * side * leading_;
+  }
+
+  /// Going back, the first tile of the band may end early.
+  [[nodiscard]] __device__ __forceinline__ Terms first_terms(int own) const {
+    if (!Back || n_ % side == 0) return band_terms(own, 0);
+    const T* column = band_tile(own, 0) + band_unknown() * leading_;
+    Terms loaded{};
+#pragma unroll
+    for (int k = 0; k < terms; ++k) {
+      const int row = position(k / pack, band_part()) + k % pack;
+      if (row < n_ % side) loaded.l[k / pack].v[k % pack] = column[row];
+    }
+    return loaded;
+  }
+
+  [[nodiscard]] __device__ __forceinline__ Terms band_terms(int own, int step) const {
+    const int line = min(band_unknown(), n_ - 1 - own * side);
+    return terms_at<!Back>(band_tile(own, step), leading_, line, band_part());
+  }
+
+  /// A thread asks for one line of 128 bytes.
+  __device__ __forceinline__ void prefetch_band(int own, int step) const {
+    const int row = thread_id() / side * (128 / static_cast<int>(sizeof(T)));
+    if (row < min(side, n_ - own * side)) ptx::prefetch(band_tile(own, step) + (row + thread_id() % side * leading_));
+  }
+
+  __device__ __forceinline__ void add_products(T (&sums)[Width][2], const Terms& row, int buffer, int share) const {
+#pragma unroll
+    for (int w = 0; w < Width; ++w) {
+#pragma unroll
+      for (int p = 0; p < packs; ++p) {
+        const tile::Pack<T> x = shared_.vectors[buffer % 2][w][position(p, share) / pack];
+#pragma unroll
+        for (int e = 0; e < pack; ++e) sums[w][e % 2] = fma(row.l[p].v[e], x.v[e], sums[w][e % 2]);
+      }
+    }
+  }
+
+  [[nodiscard]] static __device__ __forceinline__ T kept_total(const T (&sums)[Width][2]) {
+    T kept = 0;
+#pragma unroll
+    for (int w = 0; w < Width; ++w) {
+      const T total = warp_reduce<parts>(sums[w][0] + sums[w][1]);
+      kept = part() == w ? total : kept;
+    }
+    return kept;
+  }
+
+  /// A tile times the vectors in a buffer. Successive products must count `buffer` up.
+  [[nodiscard]] __device__ __forceinline__ T product(const Terms& row, int buffer) const {
+    T sums[Width][2] = {};
+    add_products(sums, row, buffer, part());
+    return kept_total(sums);
+  }
+
+  /// The same for the vectors whose elements the threads keep.
+  [[nodiscard]] __device__ __forceinline__ T multiply(const Terms& row, T kept, int buffer) const {
+    if (keeps()) reinterpret_cast<T*>(shared_.vectors[buffer % 2])[part() * side + unknown()] = kept;
+    __syncthreads();
+    return product(row, buffer);
+  }
+
+  /// Waits for the unknowns of a step, and puts them in a buffer.
+  __device__ __forceinline__ void receive(int step, int buffer, T known = 0) const {
+    if (polls()) {
+      reinterpret_cast<T*>(shared_.vectors[buffer % 2])[thread_id()] =
+          await(results_of(Back, tile_of(step)) + thread_id(), known);
+    }
+    __syncthreads();
+  }
+
+  /// Replaces the diagonal tile in shared memory by its inverse times a tile of the band, transposed.
+  __device__ __forceinline__ void fold_last_tile(int own, int step) const {
+    const tile::Columns<T> folded = shared_.diagonal();
+    const auto pack_at = [&](int p, int share, int line) -> tile::Pack<T>& {
+      return *reinterpret_cast<tile::Pack<T>*>(&folded(position(p, share), line));
+    };
+    const Terms band = step == 0 ? first_terms(own) : band_terms(own, step);
+#pragma unroll
+    for (int p = 0; p < packs; ++p) pack_at(p, band_part(), band_unknown()) = band.l[p];
+    __syncthreads();
+    Terms sums{};
+#pragma unroll 4
+    for (int j = 0; j < side; ++j) {
+      const T weight = Back ? shared_.inverse_transpose()(unknown(), j) : shared_.inverse_transpose()(j, unknown());
+#pragma unroll
+      for (int p = 0; p < packs; ++p) {
+        const tile::Pack<T> row = pack_at(p, part(), j);
+#pragma unroll
+        for (int e = 0; e < pack; ++e) sums.l[p].v[e] = fma(weight, row.v[e], sums.l[p].v[e]);
+      }
+    }
+    __syncthreads();
+#pragma unroll
+    for (int p = 0; p < packs; ++p) pack_at(p, part(), unknown()) = sums.l[p];
+  }
+
+  /// The band's product with the earlier unknowns. `next` ends with the terms of the diagonal tile's inverse.
+  [[nodiscard]] __device__ __forceinline__ T sum_band(int own, int steps, Terms& next) const {
+    T sums[Width][2] = {};
+    next = steps > 0 ? first_terms(own) : terms_of<Back>(shared_.inverse_transpose());
+    T next_known = polls() && steps > 0 ? ptx::load_relaxed(results_of(Back, tile_of(0)) + thread_id()) : T{0};
+#pragma unroll 1
+    for (int step = 0; step < steps; ++step) {
+      const Terms current = next;
+      const T known = next_known;
+      if (step + 1 < steps) {
+        next = band_terms(own, step + 1);
+        if (polls()) next_known = ptx::load_relaxed(results_of(Back, tile_of(step + 1)) + thread_id());
+      } else {
+        next = terms_of<Back>(shared_.inverse_transpose());
+      }
+      if (step + tiles_ahead < steps) prefetch_band(own, step + tiles_ahead);
+      receive(step, step, known);
+      add_products(sums, current, step, band_part());
+    }
+    return Back ? kept_total(sums) : kept_scattered_total(sums);
+  }
+
+  /// For sums whose parts lie in different warps.
+  [[nodiscard]] __device__ __forceinline__ T kept_scattered_total(const T (&sums)[Width][2]) const {
+#pragma unroll
+    for (int w = 0; w < Width; ++w) shared_.band_parts[w][band_part()][band_unknown()] = sums[w][0] + sums[w][1];
+    __syncthreads();
+    const auto& shares = shared_.band_parts[part() % Width];
+    return (shares[0][unknown()] + shares[1][unknown()]) + (shares[2][unknown()] + shares[3][unknown()]);
+  }
+
+  const SweepJob<T>& job_;
+  Chain<T> chain_;
+  const T* lower_;
+  int n_;
+  int leading_;
+  int tiles_;
+  Shared<T, Width>& shared_;
+};
+
+/// Tasks go step by step, forward and then back, and within a step over every member and group of right-hand sides.
+/// One task for each member comes first, and sees to its status and log-determinant.
+template <class T, int Width>
+__global__ void __launch_bounds__(threads, sizeof(T) == 4 ? 3 : 2) sweep_tile(const __grid_constant__ SweepJob<T> job) {
+  auto& shared = *ptx::dynamic_shared<Shared<T, Width>>();
+  const auto batch = static_cast<int>(job.lower.batch);
+  const int ticket = tile::take_ticket(reinterpret_cast<int*>(job.workspace));
+  if (ticket < batch) {
+    if (thread_id() == 0) report_failed_factor(job.reporter, ticket);
+    if (!job.logdet.empty()) write_logdet(job.lower.member(ticket), job.logdet.address(ticket, 0));
+    return;
+  }
+  const auto tiles = static_cast<int>(ceil_div(job.lower.rows, side));
+  const auto groups = static_cast<int>(ceil_div(job.x.cols, Width));
+  const int step = (ticket - batch) / (batch * groups);
+  const int number = (ticket - batch) % (batch * groups);
+  const Chain<T> chain{number / groups, Index{number % groups} * Width,
+                       job.workspace + sweep_header_elements + Index{number} * 2 * tiles * Width * side};
+
+  const Index top = Index{step < tiles ? step : 2 * tiles - 1 - step} * side;
+  const int size = tile::extent(job.lower.rows, top);
+  tile::start_gather<threads>(shared.diagonal(), job.lower.member(chain.member).block(top, top, size, size), true);
+  tile::finish_loads();
+  tile::extend_with_identity(shared.diagonal(), size);
+  invert(shared.diagonal(), shared.inverse_transpose());
+  if (step < tiles) {
+    Sweep<T, Width, false>(job, chain, shared).run(step);
+  } else {
+    Sweep<T, Width, true>(job, chain, shared).run(step - tiles);
+  }
+}
+
+template <class T, int Width>
+cudaError_t launch_sweeps(cudaStream_t stream, const SweepJob<T>& job) {
+  const Index tasks = job.lower.batch * (1 + 2 * ceil_div(job.lower.rows, side) * ceil_div(job.x.cols, Width));
+  const Launch shape{stream, dim3(static_cast<unsigned>(tasks)), threads, sizeof(Shared<T, Width>)};
+  return launch(sweep_tile<T, Width>, shape, job);
+}
+
+}  // namespace
+
+template <class T>
+cudaError_t solve_by_sweeps(cudaStream_t stream, const SweepJob<T>& job) {
+  return sweep_width(job.x.cols) == 1 ? launch_sweeps<T, 1>(stream, job)
+                                      : launch_sweeps<T, sweep_width(2)>(stream, job);
+}
+
+template cudaError_t solve_by_sweeps(cudaStream_t, const SweepJob<float>&);
+template cudaError_t solve_by_sweeps(cudaStream_t, const SweepJob<double>&);
+
+}  // namespace gamhal::cuda

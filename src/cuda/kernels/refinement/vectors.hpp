@@ -1,0 +1,55 @@
+// The vector work of conjugate gradients on the scaled system of hal/refinement.hpp. Each function queues one kernel.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include "gamhal/view.hpp"
+
+namespace gamhal::cuda {
+
+/// What one right-hand side carries from kernel to kernel.
+struct ColumnScalars {
+  double b_largest;
+  double curvature;  ///< pᵀA′p of the last step.
+  int exponent;      ///< Of the scale c.
+};
+
+/// What the host reads after a wait.
+struct ColumnReport {
+  double backward_error;
+  double relative_residual;
+  int curved;
+  int finite;
+};
+
+/// The vectors are dense, n × columns.
+struct CgState {
+  Index n;
+  int columns;
+  const double* scales;
+  double* a_norm;
+  double* b;
+  double* x;
+  double* r;
+  double* p;
+  double* product;  ///< A′ times p or x.
+  float* z;         ///< The rounded residual, and then the preconditioner's answer to it.
+  ColumnScalars* scalars;
+  ColumnReport* reports;  ///< In mapped host memory.
+};
+
+/// ‖A′‖∞, from the row sums in `product`.
+cudaError_t take_matrix_norm(cudaStream_t stream, const CgState& state);
+/// Scales b, and sets x = 0 and r = b. Reports whether b is finite.
+cudaError_t begin_columns(cudaStream_t stream, const CgState& state, DeviceView<const double> b);
+/// For the columns whose bit is set: p = z, made conjugate to the last p unless `restart`.
+cudaError_t choose_directions(cudaStream_t stream, const CgState& state, unsigned active, bool restart);
+/// For the same columns: moves x and r along p. Reports the backward error and the sign of the curvature.
+cudaError_t advance_columns(cudaStream_t stream, const CgState& state, unsigned active);
+/// r = b − product. Reports the backward error and the relative residual.
+cudaError_t take_true_residuals(cudaStream_t stream, const CgState& state);
+/// Writes the unscaled solution. Reports whether it is finite.
+cudaError_t store_solutions(cudaStream_t stream, const CgState& state, DeviceView<double> x);
+cudaError_t adopt_solutions(cudaStream_t stream, const CgState& state, DeviceView<const double> x);
+
+}  // namespace gamhal::cuda

@@ -1,0 +1,53 @@
+#include "cuda/model_matrix_route.hpp"
+
+#include <algorithm>
+
+#include "cuda/kernels/model_matrix/shape.hpp"
+
+namespace gamhal::cuda {
+namespace {
+
+/// 256 MiB: a chunk that keeps cuBLAS at full speed, and the most for partial sums beyond the first.
+constexpr Index largest_workspace = Index{1} << 25;
+
+/// Filling a block's pipeline, and writing and adding its partial sum, take about as long as this many slabs.
+constexpr Index block_overhead = 6;
+
+/// cuBLAS does not split the long sums of syrkx, so it needs this many columns to fill the GPU.
+constexpr Index symmetric_product_from = 1536;
+
+/// The split with the shortest estimated time. Blocks on the diagonal take an eighth longer, which only later waves
+/// hide.
+int choose_gram_splits(const GpuTraits& gpu, Index n, Index p) {
+  const Index slabs = ceil_div(n, Index{gram::depth} * gram::fold(p));
+  const Index room = largest_workspace / (gram::fold(p) * gram::part_elements(p));
+  const auto eighths = [&](Index splits) {
+    const Index waves = ceil_div(splits * gram::tasks(p), gpu.multiprocessors);
+    return (8 * waves + 1) * (ceil_div(slabs, splits) + block_overhead);
+  };
+  Index best = 1;
+  for (Index splits = 2; splits <= std::min({room, slabs, Index{gpu.multiprocessors}}); ++splits) {
+    if (eighths(splits) < eighths(best)) best = splits;
+  }
+  return static_cast<int>(best);
+}
+
+}  // namespace
+
+ModelMatrixRoute choose_model_matrix_route(const GpuTraits& gpu, Index max_rows, Index p) {
+  ModelMatrixRoute route{.tuned = runs_tuned_kernels(gpu)};
+  if (route.tuned) {
+    route.gram_splits = choose_gram_splits(gpu, max_rows, p);
+    route.most_thin_columns = thin_product::width;
+    route.workspace_elements =
+        std::max(Index{route.gram_splits} * gram::fold(p) * gram::part_elements(p), leverage::packed_elements(p));
+  } else {
+    route.chunk_rows = std::min(max_rows, round_up(ceil_div(largest_workspace, p), warp_size));
+    route.symmetric_product = p >= symmetric_product_from;
+    route.workspace_elements = round_up(p * p, warp_size) + route.chunk_rows * p;
+  }
+  route.workspace_elements = std::max(route.workspace_elements, thin_product::workspace_elements(max_rows, p));
+  return route;
+}
+
+}  // namespace gamhal::cuda

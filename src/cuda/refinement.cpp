@@ -1,0 +1,184 @@
+// The CUDA engine of the mixed-precision solve. Vectors stay on the device; the host reads a few scalars per step.
+#include "cuda/refinement.hpp"
+
+#include <algorithm>
+
+#include "cuda/cholesky.hpp"
+#include "cuda/kernels/cholesky/pivots.hpp"
+#include "cuda/kernels/refinement/symmetric.hpp"
+#include "cuda/kernels/refinement/vectors.hpp"
+
+namespace gamhal::cuda {
+namespace {
+
+class Engine final : public hal::RefinementEngine {
+ public:
+  explicit Engine(std::shared_ptr<Context> context) : context_(std::move(context)), stream_(context_->stream()) {}
+
+  Result<> allocate(Index n) {
+    constexpr Index width = hal::refinement_width;
+    GAMHAL_TRY(cholesky_, CholeskyEngine<float>::create(context_, {.n = n, .batch = 1, .accuracy = Accuracy::fast}));
+    GAMHAL_TRY(doubles_, context_->allocate<double>(1 + n + width * (5 * n + partial_sum_elements(n))));
+    GAMHAL_TRY(rounded_, context_->allocate<float>(width * n));
+    GAMHAL_TRY(scalars_, context_->allocate<ColumnScalars>(width));
+    GAMHAL_TRY(reports_, context_->allocate_mapped<ColumnReport>(width));
+    GAMHAL_TRY(not_finite_, context_->allocate_mapped<int>(1));
+    double* next = doubles_.get();
+    const auto take = [&](Index count) { return std::exchange(next, next + count); };
+    matrix_.partial_sums = take(width * partial_sum_elements(n));
+    matrix_.scales = scales_ = take(n);
+    state_ = {.n = n,
+              .columns = 0,
+              .scales = scales_,
+              .a_norm = take(1),
+              .b = take(width * n),
+              .x = take(width * n),
+              .r = take(width * n),
+              .p = take(width * n),
+              .product = take(width * n),
+              .z = rounded_.get(),
+              .scalars = scalars_.get(),
+              .reports = reports_.get()};
+    return ok();
+  }
+
+  [[nodiscard]] hal::RefinementCosts costs() const noexcept override {
+    // Measured on an H100, where a step grows as n² and a factorization as n³. A small system was sent here on purpose,
+    // so it gets enough steps to converge.
+    const double direct = std::max(30.0, static_cast<double>(state_.n) / 550);
+    return {.has_one_product = cholesky_->route().kernel == CholeskyKernel::panels,
+            .split_factor = direct / 3,
+            .direct_solve = direct};
+  }
+
+  Result<> load(DeviceView<const double> a) override {
+    GAMHAL_TRY(const auto scope, context_->enter());
+    // The flag's last owner may still have a kernel queued.
+    GAMHAL_TRY(context_->synchronize());
+    *not_finite_ = 0;
+    matrix_.a = a;
+    GAMHAL_TRY(checked(find_unit_diagonal_scales(stream_, a, scales_), "scaling the matrix"));
+    GAMHAL_TRY(round_matrix(0));
+    GAMHAL_TRY(
+        checked(gather_sums(stream_, matrix_, DeviceView<double>::column(state_.product, state_.n)), "summing rows"));
+    GAMHAL_TRY(wait_for(take_matrix_norm(stream_, state_)));
+    storage_is_fresh_ = true;
+    return *not_finite_ == 0 ? ok() : Error{.code = Errc::not_finite};
+  }
+
+  Result<bool> factor(bool split, double shift) override {
+    GAMHAL_TRY(const auto scope, context_->enter());
+    if (!std::exchange(storage_is_fresh_, false) || shift != 0) {
+      GAMHAL_TRY(round_matrix(shift));
+    }
+    return cholesky_->factor_storage(!split);
+  }
+
+  Result<> begin(DeviceView<const double> b) override {
+    GAMHAL_TRY(const auto scope, context_->enter());
+    state_.columns = static_cast<int>(b.cols);
+    restart_ = true;
+    GAMHAL_TRY(wait_for(begin_columns(stream_, state_, b)));
+    return all_finite();
+  }
+
+  Result<hal::Progress> step(hal::ColumnSet active) override {
+    GAMHAL_TRY(const auto scope, context_->enter());
+    const auto bits = static_cast<unsigned>(active.to_ulong());
+    // If z overflows, the curvature says so.
+    GAMHAL_TRY(cholesky_->precondition(columns(state_.z)));
+    GAMHAL_TRY(
+        checked(choose_directions(stream_, state_, bits, std::exchange(restart_, false)), "choosing directions"));
+    GAMHAL_TRY(multiply(state_.p));
+    GAMHAL_TRY(wait_for(advance_columns(stream_, state_, bits)));
+    hal::Progress progress;
+    for (std::size_t c = 0; c < active.size(); ++c) {
+      if (active[c]) progress[c] = {.backward_error = reports()[c].backward_error, .curved = reports()[c].curved != 0};
+    }
+    return progress;
+  }
+
+  Result<hal::Progress> measure() override {
+    GAMHAL_TRY(const auto scope, context_->enter());
+    restart_ = true;
+    GAMHAL_TRY(multiply(state_.x));
+    GAMHAL_TRY(wait_for(take_true_residuals(stream_, state_)));
+    hal::Progress progress;
+    std::ranges::transform(reports(), progress.begin(), [](const ColumnReport& report) {
+      return hal::ColumnProgress{.backward_error = report.backward_error,
+                                 .relative_residual = report.relative_residual};
+    });
+    return progress;
+  }
+
+  Result<> store(DeviceView<double> x) override {
+    GAMHAL_TRY(const auto scope, context_->enter());
+    GAMHAL_TRY(wait_for(store_solutions(stream_, state_, x)));
+    return all_finite();
+  }
+
+  Result<> adopt(DeviceView<const double> x) override {
+    GAMHAL_TRY(const auto scope, context_->enter());
+    return wait_for(adopt_solutions(stream_, state_, x));
+  }
+
+ private:
+  template <class T>
+  [[nodiscard]] DeviceView<T> columns(T* data) const {
+    return DeviceView<T>::col_major(data, state_.n, state_.columns);
+  }
+
+  [[nodiscard]] std::span<const ColumnReport> reports() const {
+    return {reports_.get(), static_cast<std::size_t>(state_.columns)};
+  }
+
+  [[nodiscard]] Result<> wait_for(cudaError_t launched) const {
+    GAMHAL_TRY(checked(launched, "a refinement kernel"));
+    return context_->synchronize();
+  }
+
+  [[nodiscard]] Result<> all_finite() const {
+    const bool finite = std::ranges::all_of(reports(), [](const ColumnReport& report) { return report.finite != 0; });
+    return finite ? ok() : Error{.code = Errc::not_finite};
+  }
+
+  [[nodiscard]] Result<> round_matrix(double shift) const {
+    return checked(start_rounding(stream_, matrix_, shift, cholesky_->storage(), not_finite_.get()),
+                   "rounding the matrix");
+  }
+
+  /// product = A′ v.
+  [[nodiscard]] Result<> multiply(const double* v) const {
+    GAMHAL_TRY(checked(start_scaled_product(stream_, matrix_, columns(v)), "the symmetric product"));
+    return checked(gather_sums(stream_, matrix_, columns(state_.product)), "the symmetric product");
+  }
+
+  std::shared_ptr<Context> context_;
+  cudaStream_t stream_;
+  std::unique_ptr<CholeskyEngine<float>> cholesky_;
+  Buffer<double> doubles_;
+  Buffer<float> rounded_;
+  Buffer<ColumnScalars> scalars_;
+  Buffer<ColumnReport> reports_;
+  Buffer<int> not_finite_;
+  double* scales_ = nullptr;
+  SymmetricMatrix matrix_{};
+  CgState state_{};
+  bool storage_is_fresh_ = false;  ///< Whether the factor's storage still holds the rounded A′.
+  bool restart_ = true;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<hal::RefinementEngine>> RefinementBackend::make_engine(Index n) {
+  GAMHAL_TRY(const auto scope, context_->enter());
+  auto engine = std::make_unique<Engine>(context_);
+  GAMHAL_TRY(engine->allocate(n));
+  return std::unique_ptr<hal::RefinementEngine>(std::move(engine));
+}
+
+bool RefinementBackend::pays(Index n, Index right_hand_sides) const noexcept {
+  return refinement_pays(context_->gpu(), n, right_hand_sides);
+}
+
+}  // namespace gamhal::cuda

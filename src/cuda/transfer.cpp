@@ -1,0 +1,167 @@
+#include "cuda/transfer.hpp"
+
+#include <algorithm>
+
+#include <thread>
+
+namespace gamhal::cuda {
+namespace {
+
+/// Two slots for each of the most threads make 64 MiB.
+constexpr Index slot_bytes = Index{2} << 20;
+constexpr std::size_t max_threads = 16;
+constexpr std::size_t default_threads = 8;
+/// With more than this, the calling thread is better used to keep the bus busy than to pack.
+constexpr std::size_t few_workers = 4;
+
+/// A thread takes about as long to wake as this much takes to pack.
+constexpr Index bytes_per_thread = Index{512} << 10;
+
+/// A lower triangle in pinned memory is copied as this many rectangles.
+constexpr Index pinned_strips = 16;
+constexpr Index least_strip = 256;
+
+std::size_t thread_count(int wanted) {
+  if (wanted > 0) return std::min(static_cast<std::size_t>(wanted), max_threads);
+  return std::clamp<std::size_t>(std::thread::hardware_concurrency(), 1, default_threads);
+}
+
+/// Small shipments let packing and the bus overlap, and each costs a launch.
+Index shipment_limit(std::span<const hal::Transfer> transfers) {
+  constexpr Index least = Index{256} << 10;
+  constexpr Index wanted_shipments = 16;
+  Index limit = least;
+  for (const hal::Transfer& t : transfers) {
+    if (t.host.empty()) continue;
+    const Index bytes = t.host.rows * t.host.cols * t.host.batch * static_cast<Index>(t.element_bytes);
+    limit = std::max(limit, std::min(bytes / wanted_shipments / least * least, slot_bytes));
+  }
+  return limit;
+}
+
+bool is_pinned(const void* pointer) {
+  cudaPointerAttributes attributes{};
+  return cudaPointerGetAttributes(&attributes, pointer) == cudaSuccess && attributes.type == cudaMemoryTypeHost;
+}
+
+bool by_rows(const hal::Transfer& transfer) {
+  return transfer.host.row_stride != static_cast<Index>(transfer.element_bytes);
+}
+
+/// Whether the transfer is large, pinned, and laid out alike on both sides.
+bool goes_directly(const hal::Transfer& transfer) {
+  const auto element = static_cast<Index>(transfer.element_bytes);
+  const auto host = by_rows(transfer) ? transfer.host.transposed() : transfer.host;
+  const auto device = by_rows(transfer) ? transfer.device.transposed() : transfer.device;
+  return host.rows * host.cols * host.batch * element >= engine_bytes && has_even_columns(host, element) &&
+         has_even_columns(device, element) && is_pinned(host.data) &&
+         is_pinned(host.address(host.rows - 1, host.cols - 1, host.batch - 1));
+}
+
+Result<> copy_directly(cudaStream_t stream, const hal::Transfer& transfer, Direction direction) {
+  const bool triangle = transfer.part == hal::Part::lower && transfer.host.batch == 1;
+  const Index cols = transfer.host.cols;
+  const Index strip = triangle ? std::max(least_strip, transfer.host.rows / pinned_strips) : cols;
+  for (Index j = 0; j < cols; j += strip) {
+    const auto part = [&](auto whole) {
+      const auto block = whole.block(j, j, whole.rows - j, std::min(strip, cols - j));
+      return by_rows(transfer) ? block.transposed() : block;
+    };
+    GAMHAL_TRY(copy_columns(stream, part(transfer.host), part(transfer.device), direction));
+  }
+  return ok();
+}
+
+}  // namespace
+
+Transfers::Transfers(std::shared_ptr<Context> context, int copy_threads)
+    : context_(std::move(context)), threads_(thread_count(copy_threads)) {}
+
+Result<> Transfers::run(std::span<const hal::Transfer> transfers, Direction direction) {
+  GAMHAL_TRY(const auto scope, context_->enter());
+  GAMHAL_TRY(context_->check_not_capturing());
+  return move(transfers, {context_->stream(), direction});
+}
+
+Result<> Transfers::upload_beside(const hal::Transfer& transfer) {
+  GAMHAL_TRY(const auto scope, context_->enter());
+  GAMHAL_TRY(const SideStream* side, context_->side_stream());
+  auto outcome = move({&transfer, 1}, {side->get(), Direction::up});
+  GAMHAL_TRY(side->join(context_->stream()));
+  return outcome;
+}
+
+void Transfers::release() noexcept {
+  crew_.reset();
+  slots_.clear();
+}
+
+Result<> Transfers::move(std::span<const hal::Transfer> transfers, Trip trip) {
+  bool uses_callers_memory = false;
+  auto outcome = hal::without_exceptions([&]() -> Result<> {
+    const Index limit = shipment_limit(transfers);
+    std::vector<Shipment> shipments;
+    for (const hal::Transfer& transfer : transfers) {
+      if (transfer.host.empty()) continue;
+      if (goes_directly(transfer)) {
+        uses_callers_memory = true;
+        GAMHAL_TRY(copy_directly(trip.stream, transfer, trip.direction));
+      } else {
+        cut_into_shipments(transfer, limit, shipments);
+      }
+    }
+    return ship(shipments, trip);
+  });
+  // Even after a failure, no copy may go on in the caller's memory.
+  if (uses_callers_memory || trip.direction == Direction::down) {
+    GAMHAL_TRY(checked(cudaStreamSynchronize(trip.stream), "waiting for a copy"));
+  }
+  return outcome;
+}
+
+Result<> Transfers::reserve_slots(std::size_t count) {
+  const int ordinal = context_->ordinal();
+  while (slots_.size() < count) {
+    Slot slot;
+    void* memory = nullptr;
+    GAMHAL_TRY(checked(cudaHostAlloc(&memory, slot_bytes, cudaHostAllocMapped), "pinning a staging buffer"));
+    // Freeing waits for the work that uses the buffer.
+    slot.memory.reset(static_cast<std::byte*>(memory),
+                      [ordinal](std::byte* pinned) { release_on(ordinal, [&] { cudaFreeHost(pinned); }); });
+    GAMHAL_TRY(slot.done, make_event(ordinal));
+    slots_.push_back(std::move(slot));
+  }
+  return ok();
+}
+
+Result<> Transfers::ship(std::span<const Shipment> shipments, Trip trip) {
+  if (shipments.empty()) return ok();
+  Index bytes = 0;
+  for (const Shipment& shipment : shipments) bytes += shipment.bytes;
+  const std::size_t workers = std::clamp<std::size_t>(static_cast<std::size_t>(bytes / bytes_per_thread), 1,
+                                                      std::min(threads_, shipments.size()));
+  const std::size_t slots = 2 * workers;
+  GAMHAL_TRY(reserve_slots(slots));
+  if (!crew_) {
+    // A forked child has none of the threads to wait for.
+    crew_ = std::shared_ptr<Crew>(new Crew, [](Crew* crew) {
+      if (!in_forked_child()) std::default_delete<Crew>{}(crew);
+    });
+  }
+
+  Conveyor conveyor(shipments, std::span(slots_).first(slots), trip);
+  Result<> outcome = ok();
+  crew_->run(workers, [&](std::size_t worker) {
+    if (worker == 0) {
+      outcome = conveyor.drive(workers <= few_workers);
+    } else {
+      conveyor.help();
+    }
+  });
+  // The buffers that were used last come last next time.
+  std::rotate(slots_.begin(), slots_.begin() + static_cast<Index>(shipments.size() % slots),
+              slots_.begin() + static_cast<Index>(slots));
+  return outcome;
+}
+
+}  // namespace gamhal::cuda
