@@ -1,0 +1,30 @@
+// What the opaque handles hold.
+#pragma once
+
+#include <variant>
+
+#include "c_abi/call.hpp"
+#include "gamhal/gamhal.hpp"
+
+struct gamhal_device {
+  gamhal::Device device;
+};
+
+struct gamhal_buffer {
+  std::variant<gamhal::DeviceMatrix<double>, gamhal::DeviceMatrix<float>> memory;
+  gamhal_view view;
+};
+
+struct gamhal_plan {
+  gamhal::Device device;  ///< Shares the backend of the plan, for the copies of host views.
+  std::variant<gamhal::CholeskyPlan<double>, gamhal::CholeskyPlan<float>, gamhal::RefinementPlan,
+               gamhal::QrPlan<double>, gamhal::QrPlan<float>, gamhal::ModelMatrixPlan, gamhal::FamilyPlan,
+               gamhal::PenaltyPlan, gamhal::DampedCholeskyPlan, gamhal::PivotedCholeskyPlan>
+      plan;
+};
+
+namespace gamhal::c_abi {
+
+inline Device& device_of(gamhal_device* handle) { return required("device", handle).device; }
+
+}  // namespace gamhal::c_abi

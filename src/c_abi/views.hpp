@@ -1,0 +1,71 @@
+// From a gamhal_view, whose type and space are values, to a typed view.
+#pragma once
+
+#include <algorithm>
+#include <string>
+#include <type_traits>
+
+#include "c_abi/call.hpp"
+#include "hal/validate.hpp"
+
+namespace gamhal::c_abi {
+
+template <class T>
+inline constexpr std::int32_t type_code = std::is_same_v<const T, const float> ? GAMHAL_F32 : GAMHAL_F64;
+
+/// Calls `body(T{})` for the type that has this code.
+template <class Body>
+auto with_type(std::int32_t type, const Body& body) {
+  if (type == GAMHAL_F32) return body(float{});
+  if (type != GAMHAL_F64) refuse("the type is " + std::to_string(type) + ", neither GAMHAL_F64 nor GAMHAL_F32");
+  return body(double{});
+}
+
+template <class T, Space S>
+View<T, S> typed(const char* name, const gamhal_view* given) {
+  const gamhal_view& v = required(name, given);
+  if (v.type != type_code<T>) {
+    refuse(std::string(name) + " must have the type " + (type_code<T> == GAMHAL_F32 ? "GAMHAL_F32" : "GAMHAL_F64"));
+  }
+  if (v.space != (S == Space::host ? GAMHAL_HOST : GAMHAL_DEVICE)) {
+    refuse(std::string(name) + " must have the space " + (S == Space::host ? "GAMHAL_HOST" : "GAMHAL_DEVICE"));
+  }
+  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): C has one view for inputs and outputs.
+  auto* data = static_cast<T*>(const_cast<void*>(v.data));
+  return {data, v.rows, v.cols, v.row_stride, v.col_stride, v.batch, v.batch_stride};
+}
+
+template <class T>
+HostView<T> on_host(const char* name, const gamhal_view* given) {
+  const auto view = typed<T, Space::host>(name, given);
+  hal::check_host_view(name, view).value();
+  return view;
+}
+
+/// A host output of a one-call function. It is checked before the work, and filled after it.
+template <class T>
+class HostOutput {
+ public:
+  HostOutput(const char* name, const gamhal_view* given, const hal::Shape& shape) : view_(on_host<T>(name, given)) {
+    hal::check_shape(name, hal::shape_of(view_), shape).value();
+  }
+  static HostOutput optional(const char* name, const gamhal_view* given, const hal::Shape& shape) {
+    return given != nullptr ? HostOutput(name, given, shape) : HostOutput();
+  }
+
+  /// From dense column-major values.
+  void fill(const T* values) const {
+    if (view_.empty()) return;
+    for (Index k = 0; k < view_.batch; ++k) {
+      for (Index j = 0; j < view_.cols; ++j) {
+        for (Index i = 0; i < view_.rows; ++i) view_(i, j, k) = *values++;
+      }
+    }
+  }
+
+ private:
+  HostOutput() = default;
+  HostView<T> view_;
+};
+
+}  // namespace gamhal::c_abi
