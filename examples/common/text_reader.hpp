@@ -1,0 +1,57 @@
+// Lines, words and numbers from text as editors, shells and Fortran programs save it.
+#pragma once
+
+#include <cstdint>
+#include <streambuf>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "gamhal/result.hpp"
+
+namespace examples {
+
+/// Takes UTF-8 or UTF-16, with LF, CRLF or CR. Every failure throws gamhal::BadResultAccess, with the name and line.
+class TextReader {
+ public:
+  TextReader(std::streambuf& source, std::string name);
+
+  /// Moves to the next line that is not blank; false at the end.
+  bool next_line();
+  /// The words of the current line, valid until the next.
+  [[nodiscard]] const std::vector<std::string_view>& words() const { return words_; }
+  /// The current line, from 1; at the end, the last.
+  [[nodiscard]] std::int64_t line() const { return line_; }
+
+  /// A finite number.
+  [[nodiscard]] double real(std::string_view word) const;
+  /// A whole number, 0 or more. `what` names it in an error.
+  [[nodiscard]] std::int64_t whole(std::string_view word, const char* what) const;
+
+  [[noreturn]] void fail(const std::string& cause, gamhal::Errc code = gamhal::Errc::invalid_argument) const;
+  [[noreturn]] void fail_at(std::int64_t line, const std::string& cause,
+                            gamhal::Errc code = gamhal::Errc::invalid_argument) const;
+
+ private:
+  enum class Encoding { bytes, utf16_little, utf16_big };
+
+  int next_byte();
+  int next_unit();
+  bool read_line();
+  void split_line();
+
+  std::streambuf* source_;
+  std::string name_;
+  std::string unread_;  ///< Bytes taken to find the encoding, last first.
+  Encoding encoding_ = Encoding::bytes;
+  bool after_return_ = false;
+  std::int64_t line_ = 0;
+  std::string text_;
+  std::vector<std::string_view> words_;
+};
+
+/// In quotes, shortened, and safe to print on one line.
+[[nodiscard]] std::string quote(std::string_view word);
+[[nodiscard]] std::string lower_case(std::string_view word);
+
+}  // namespace examples
