@@ -1,0 +1,61 @@
+// The choice of kernels, which needs no GPU.
+#include "cuda/cholesky_route.hpp"
+#include "support/harness.hpp"
+
+namespace gamhal::test {
+namespace {
+
+using cuda::CholeskyKernel;
+
+constexpr cuda::GpuTraits h100{Kernels::tuned, 90, 132, 232'448};
+
+CholeskyKernel kernel_for(const cuda::GpuTraits& gpu, Index n, Index batch,
+                          std::size_t element_bytes = sizeof(double)) {
+  return cuda::choose_cholesky_route(gpu, {n, batch}, element_bytes).kernel;
+}
+
+HOST_TEST("the kernels of each size") {
+  for (const Index batch : {1, 1000}) {
+    CHECK(kernel_for(h100, 32, batch) == CholeskyKernel::registers);
+    CHECK(kernel_for(h100, 33, batch) == CholeskyKernel::block);
+    CHECK(kernel_for(h100, 128, batch) == CholeskyKernel::block);
+    CHECK(kernel_for(h100, 129, batch) == CholeskyKernel::tiles);
+  }
+  CHECK(kernel_for(h100, 4097, 1, sizeof(float)) == CholeskyKernel::panels);
+  CHECK(kernel_for(h100, 10'240, 1) == CholeskyKernel::tiles);
+  CHECK(kernel_for(h100, 10'241, 1) == CholeskyKernel::panels);
+}
+
+HOST_TEST("other GPUs, and Kernels::vendor, get cuSOLVER and never refine unasked") {
+  for (const cuda::GpuTraits& gpu :
+       {cuda::GpuTraits{Kernels::vendor, 90, 132}, cuda::GpuTraits{Kernels::tuned, 86, 84}}) {
+    CHECK(kernel_for(gpu, 64, 1) == CholeskyKernel::vendor_looped);
+    CHECK(kernel_for(gpu, 64, 1000) == CholeskyKernel::vendor_batched);
+    CHECK(kernel_for(gpu, 4096, 2) == CholeskyKernel::vendor_looped);
+    CHECK_FALSE(cuda::refinement_pays(gpu, 32'768, 1));
+  }
+}
+
+HOST_TEST("refinement pays for a large matrix with few right-hand sides") {
+  CHECK(cuda::refinement_pays(h100, 16'384, 1));
+  CHECK_FALSE(cuda::refinement_pays(h100, 8192, 1));
+  CHECK_FALSE(cuda::refinement_pays(h100, 16'384, 0));
+  CHECK_FALSE(cuda::refinement_pays(h100, 16'384, 64));
+}
+
+HOST_TEST("every tiled route has the alignments that its kernels need") {
+  for (Index n = 129; n < 70'000; n += n / 7) {
+    for (const Accuracy accuracy : {Accuracy::full, Accuracy::fast}) {
+      INFO("n " << n);
+      const auto route = cuda::choose_cholesky_route(h100, {n, 3, accuracy}, sizeof(float));
+      CHECK((route.leading >= n && route.leading % 4 == 0));
+      CHECK((route.feed_columns > 0 && route.feed_columns % 64 == 0));
+      if (route.kernel != CholeskyKernel::panels) continue;
+      CHECK((route.panel >= 64 && (route.panel & (route.panel - 1)) == 0));
+      CHECK(route.panel_group % route.panel == 0);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace gamhal::test

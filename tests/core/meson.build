@@ -1,0 +1,15 @@
+core_test_sources = files(
+  'devices.cpp',
+  'eigen_views.cpp',
+  'measures.cpp',
+  'memory.cpp',
+  'transfers.cpp',
+  'validation.cpp',
+  'values.cpp',
+)
+
+test_core = executable('test_core', core_test_sources, dependencies: [test_support_dep, eigen_dep],
+                       override_options: test_options)
+test('core', test_core, is_parallel: false, timeout: 600)
+test('core with the GPUs hidden', test_core, args: '--test-case=host: the status*', env: ['CUDA_VISIBLE_DEVICES=-1'])
+contract_tests += {'core': test_core}

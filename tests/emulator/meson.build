@@ -1,0 +1,83 @@
+fs = import('fs')
+
+assert(have_cuda, 'the emulator needs the CUDA toolkit, though no GPU')
+assert(host_machine.system() == 'linux' and host_machine.cpu_family() == 'x86_64', 'the emulator needs Linux on x86-64')
+
+# The emulator's include folder comes first, so that its ptx headers hide the real ones.
+compile_emulated = generator(
+  find_program(cpp.cmd_array()[-1]),
+  output: '@PLAINNAME@.emulated.o',
+  depfile: '@PLAINNAME@.emulated.d',
+  arguments: [
+    '-std=c++20', '-O2', '-g1', '-march=native', '-fPIC', '-fno-semantic-interposition', '-ftls-model=initial-exec',
+    '-ffp-contract=fast', '-fno-strict-aliasing', '-fno-math-errno', '-Wno-attributes', '-Wno-psabi',
+    '-fsanitize=alignment,bounds', '-fno-sanitize-recover',
+    '-I' + meson.current_source_dir() / 'include',
+    '-I' + meson.project_source_root() / 'include', '-I' + meson.project_source_root() / 'src',
+    '-idirafter', fs.parent(fs.parent(nvcc.full_path())) / 'include', '-include', 'emulator/prelude.hpp',
+    '@EXTRA_ARGS@', '-MD', '-MF', '@DEPFILE@', '-x', 'c++', '-c', '@INPUT@', '-o', '@OUTPUT@',
+  ],
+)
+
+emulator_objects = static_library(
+  'emulator_objects',
+  files('blas.cpp', 'block.cpp', 'faults.cpp', 'fiber.cpp', 'memory.cpp', 'runtime.cpp'),
+  include_directories: include_directories('include'),
+  dependencies: cuda_dep.partial_dependency(compile_args: true, includes: true),
+  cpp_args: ['-march=native', '-fno-semantic-interposition', '-fcf-protection=none'],
+  override_options: ['optimization=2', 'b_sanitize=none'],  # ASan cannot follow its fibers.
+)
+emulator_dep = declare_dependency(link_whole: emulator_objects, link_args: '-lubsan', dependencies: threads_dep)
+
+# The kernels get a library to themselves, because its thread-local memory is poisoned as their static shared memory.
+libcuda_emulator = shared_library(
+  'cuda_emulator',
+  compile_emulated.process(kernel_sources + hopper_kernel_sources),
+  dependencies: emulator_dep,
+  link_args: '-Wl,-Bsymbolic-functions',
+)
+
+# The same objects and name as the real library, which it replaces when preloaded.
+libgamhal_emulated = shared_library(
+  'gamhal',
+  objects: libgamhal.extract_objects(hal_sources, c_abi_sources, cuda_sources),
+  link_with: libcuda_emulator,
+  dependencies: [threads_dep, cuda_dep],
+  soversion: '0',
+)
+
+emulate = custom_target(
+  'emulate',
+  input: 'emulate.sh',
+  output: 'emulate',
+  command: ['install', '-m', '755', '@INPUT@', '@OUTPUT@'],
+  depends: libgamhal_emulated,
+  build_by_default: true,
+)
+
+self_test = executable('self_test', compile_emulated.process('self_test.cu'), dependencies: emulator_dep)
+foreach name, expected : {
+  'collectives': 'found 0 wrong',
+  'products': 'found 0 wrong',
+  'copies': 'found 0 wrong',
+  'polling': 'found 0 wrong',
+  'missing_barrier': 'found 32 wrong',
+  'overrun': 'an access outside any allocation',
+  'shared_overrun': 'an access outside any allocation',
+  'divergent_barrier': 'deadlock: every thread waits',
+  'endless_wait': 'deadlock: a thread polls',
+}
+  foreach order : ['forward', 'reversed']
+    test('@0@ @1@'.format(name, order), find_program('sh'),
+         args: ['-c', '"$0" "$1" 2>&1 | grep -F "$2"', self_test, name, expected],
+         env: {'GAMHAL_EMULATOR_ORDER': order}, suite: 'emulator')
+  endforeach
+endforeach
+
+foreach name, program : contract_tests
+  foreach order : ['forward', 'reversed']
+    test('@0@ @1@'.format(name, order), find_program('env'),
+         args: [emulate, program, '--require-gpu', '--max-size', '200', '-tc=cuda-tuned:*'],
+         env: {'GAMHAL_EMULATOR_ORDER': order}, suite: 'emulator', timeout: 900)
+  endforeach
+endforeach

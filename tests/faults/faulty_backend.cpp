@@ -1,0 +1,240 @@
+#include "faults/faulty_backend.hpp"
+
+#include "hal/backend.hpp"
+#include "hal/call.hpp"
+#include "hal/cholesky.hpp"
+#include "hal/family.hpp"
+#include "hal/fp4.hpp"
+#include "hal/indefinite.hpp"
+#include "hal/model_matrix.hpp"
+#include "hal/penalty.hpp"
+#include "hal/qr.hpp"
+#include "hal/refinement.hpp"
+
+namespace gamhal::test {
+namespace {
+
+using hal::CallId;
+using In = DeviceView<const double>;
+using Out = DeviceView<double>;
+template <class T>
+using Made = Result<std::unique_ptr<T>>;
+
+/// Implements `Interface` by way of another implementation, which `Pointer` may own.
+template <class Interface, class Pointer = std::unique_ptr<Interface>>
+class Relay : public Interface {
+ public:
+  using Inner = Interface;
+  Relay(Pointer inner, Fuse& fuse) : inner_(std::move(inner)), fuse_(&fuse) {}
+
+ protected:
+  template <class Method, class... Arguments>
+  auto relay(Method method, Arguments&&... arguments) -> std::invoke_result_t<Method, Interface&, Arguments...> {
+    if (fuse_->trips()) return Error{.code = Errc::backend_failure};
+    return (*inner_.*method)(std::forward<Arguments>(arguments)...);
+  }
+
+  /// Relays `make_engine`, and wraps what it makes.
+  template <class Engine, class... Arguments>
+  Made<typename Engine::Inner> relay_making(Arguments... arguments) {
+    if (fuse_->trips()) return Error{.code = Errc::backend_failure};
+    GAMHAL_TRY(auto engine, inner_->make_engine(std::move(arguments)...));
+    return std::make_unique<Engine>(std::move(engine), *fuse_);
+  }
+
+  Pointer inner_;
+  Fuse* fuse_;
+};
+
+template <class Interface>
+struct QueuedRelay : Relay<Interface> {
+  using Relay<Interface>::Relay;
+  Result<std::optional<hal::Failure>> take_failure() override { return this->relay(&Interface::take_failure); }
+  Result<> member_status(std::span<MemberStatus> out) override { return this->relay(&Interface::member_status, out); }
+};
+
+template <class T, class I = hal::CholeskyEngine<T>>
+struct CholeskyEngine : QueuedRelay<I> {
+  using QueuedRelay<I>::QueuedRelay;
+  Result<> factor(CallId call, const hal::CholeskyInput<T>& input, const hal::CholeskySolve<T>& then) override {
+    return this->relay(&I::factor, call, input, then);
+  }
+  Result<> solve(CallId call, const hal::CholeskySolve<T>& work) override { return this->relay(&I::solve, call, work); }
+  Result<> lower(CallId call, DeviceView<T> out, bool zero) override { return this->relay(&I::lower, call, out, zero); }
+  Result<> inverse(CallId call, DeviceView<T> out) override { return this->relay(&I::inverse, call, out); }
+};
+
+template <class T, class I = hal::QrEngine<T>>
+struct QrEngine : QueuedRelay<I> {
+  using QueuedRelay<I>::QueuedRelay;
+  Result<> factor(CallId call, DeviceView<T> a, DeviceView<T> tau) override {
+    return this->relay(&I::factor, call, a, tau);
+  }
+  Result<> apply_q(CallId call, const hal::QrFactors<T>& factors, DeviceView<T> c, bool transpose) override {
+    return this->relay(&I::apply_q, call, factors, c, transpose);
+  }
+  Result<> form_q(CallId call, const hal::QrFactors<T>& factors, DeviceView<T> q) override {
+    return this->relay(&I::form_q, call, factors, q);
+  }
+  Result<> least_squares(CallId call, const hal::QrFactors<T>& factors, const hal::LeastSquares<T>& work) override {
+    return this->relay(&I::least_squares, call, factors, work);
+  }
+};
+
+struct RefinementEngine : Relay<hal::RefinementEngine> {
+  using Relay::Relay;
+  [[nodiscard]] hal::RefinementCosts costs() const noexcept override { return inner_->costs(); }
+  Result<> load(In a) override { return relay(&Inner::load, a); }
+  Result<bool> factor(bool split, double shift) override { return relay(&Inner::factor, split, shift); }
+  Result<> begin(In b) override { return relay(&Inner::begin, b); }
+  Result<hal::Progress> step(hal::ColumnSet active) override { return relay(&Inner::step, active); }
+  Result<hal::Progress> measure() override { return relay(&Inner::measure); }
+  Result<> store(Out x) override { return relay(&Inner::store, x); }
+  Result<> adopt(In x) override { return relay(&Inner::adopt, x); }
+};
+
+struct ModelMatrixEngine : QueuedRelay<hal::ModelMatrixEngine> {
+  using QueuedRelay::QueuedRelay;
+  Result<> gram(CallId call, In x, const GramArguments& rest) override { return relay(&Inner::gram, call, x, rest); }
+  Result<> multiply(CallId call, In a, In w, In b, Out out) override {
+    return relay(&Inner::multiply, call, a, w, b, out);
+  }
+  Result<> leverages(CallId call, In x, In m, Out out) override { return relay(&Inner::leverages, call, x, m, out); }
+};
+
+struct FamilyEngine : QueuedRelay<hal::FamilyEngine> {
+  using QueuedRelay::QueuedRelay;
+  Result<> evaluate(CallId call, const FamilyInput& input, const FamilyOutput& output) override {
+    return relay(&Inner::evaluate, call, input, output);
+  }
+};
+
+struct PenaltyEngine : QueuedRelay<hal::PenaltyEngine> {
+  using QueuedRelay::QueuedRelay;
+  Result<> hessian(CallId call, In a, In lambda, Out out) override {
+    return relay(&Inner::hessian, call, a, lambda, out);
+  }
+  Result<> traces(CallId call, In inverse, Out out) override { return relay(&Inner::traces, call, inverse, out); }
+  Result<> edf(CallId call, In inverse, In a, Out out) override { return relay(&Inner::edf, call, inverse, a, out); }
+};
+
+struct PivotingEngine : Relay<hal::PivotingEngine> {
+  using Relay::Relay;
+  Result<Pivoting> factor(In a, double tolerance, Out l) override { return relay(&Inner::factor, a, tolerance, l); }
+};
+
+template <class Interface>
+using Capability = Relay<Interface, Interface*>;
+
+struct Cholesky : Capability<hal::CholeskyBackend> {
+  using Relay::Relay;
+  Made<hal::CholeskyEngine<float>> make_engine(const hal::CholeskyShape& shape, float tag) override {
+    return relay_making<CholeskyEngine<float>>(shape, tag);
+  }
+  Made<hal::CholeskyEngine<double>> make_engine(const hal::CholeskyShape& shape, double tag) override {
+    return relay_making<CholeskyEngine<double>>(shape, tag);
+  }
+};
+
+struct Qr : Capability<hal::QrBackend> {
+  using Relay::Relay;
+  Made<hal::QrEngine<float>> make_engine(const hal::QrShape& shape, float tag) override {
+    return relay_making<QrEngine<float>>(shape, tag);
+  }
+  Made<hal::QrEngine<double>> make_engine(const hal::QrShape& shape, double tag) override {
+    return relay_making<QrEngine<double>>(shape, tag);
+  }
+};
+
+struct Refinement : Capability<hal::RefinementBackend> {
+  using Relay::Relay;
+  Made<hal::RefinementEngine> make_engine(Index n) override { return relay_making<RefinementEngine>(n); }
+  [[nodiscard]] bool pays(Index n, Index columns) const noexcept override { return inner_->pays(n, columns); }
+};
+
+struct ModelMatrix : Capability<hal::ModelMatrixBackend> {
+  using Relay::Relay;
+  Made<hal::ModelMatrixEngine> make_engine(Index rows, Index p) override {
+    return relay_making<ModelMatrixEngine>(rows, p);
+  }
+};
+
+struct Families : Capability<hal::FamilyBackend> {
+  using Relay::Relay;
+  Made<hal::FamilyEngine> make_engine(Family family) override { return relay_making<FamilyEngine>(family); }
+};
+
+struct Penalty : Capability<hal::PenaltyBackend> {
+  using Relay::Relay;
+  Made<hal::PenaltyEngine> make_engine(hal::PackedPenalties penalties) override {
+    return relay_making<PenaltyEngine>(std::move(penalties));
+  }
+};
+
+struct Indefinite : Capability<hal::IndefiniteBackend> {
+  using Relay::Relay;
+  Result<> damp(In a, double damping, Out out) override { return relay(&Inner::damp, a, damping, out); }
+  Made<hal::PivotingEngine> make_engine(Index n) override { return relay_making<PivotingEngine>(n); }
+};
+
+struct Fp4 : Capability<hal::Fp4Backend> {
+  using Relay::Relay;
+  using Packed = const hal::Fp4Source&;
+  using Values = DeviceView<std::uint16_t>;
+  Result<> dual_gemm(Packed a, Packed b1, Packed b2, Values c) override {
+    return relay(&Inner::dual_gemm, a, b1, b2, c);
+  }
+  Result<> quantized_gemm(DeviceView<const std::uint16_t> a, Packed b, Values c) override {
+    return relay(&Inner::quantized_gemm, a, b, c);
+  }
+  Result<> quantize(DeviceView<const std::uint16_t> values, const hal::Fp4Target& packed) override {
+    return relay(&Inner::quantize, values, packed);
+  }
+  Result<> dequantize(Packed packed, Values values) override { return relay(&Inner::dequantize, packed, values); }
+  Result<> copy_scales(const hal::Fp4Scales<const std::uint8_t>& from,
+                       const hal::Fp4Scales<std::uint8_t>& to) override {
+    return relay(&Inner::copy_scales, from, to);
+  }
+};
+
+class Backend final : public Relay<hal::Backend, std::shared_ptr<hal::Backend>> {
+ public:
+  using Relay::Relay;
+  using Transfers = std::span<const hal::Transfer>;
+
+  [[nodiscard]] const DeviceInfo& info() const noexcept override { return inner_->info(); }
+  [[nodiscard]] CUstream_st* stream() const noexcept override { return inner_->stream(); }
+  [[nodiscard]] std::size_t cached_bytes() const noexcept override { return inner_->cached_bytes(); }
+  Result<> synchronize() override { return relay(&Inner::synchronize); }
+  Result<std::shared_ptr<void>> allocate(std::size_t bytes) override { return relay(&Inner::allocate, bytes); }
+  Result<bool> can_address(const void* pointer) override { return relay(&Inner::can_address, pointer); }
+  Result<> release_workspace() override { return relay(&Inner::release_workspace); }
+  Result<> upload(Transfers transfers) override { return relay(&Inner::upload, transfers); }
+  Result<> upload_beside(const hal::Transfer& transfer) override { return relay(&Inner::upload_beside, transfer); }
+  Result<> download(Transfers transfers) override { return relay(&Inner::download, transfers); }
+
+  hal::CholeskyBackend& cholesky() noexcept override { return cholesky_; }
+  hal::FamilyBackend& family() noexcept override { return family_; }
+  hal::Fp4Backend& fp4() noexcept override { return fp4_; }
+  hal::IndefiniteBackend& indefinite() noexcept override { return indefinite_; }
+  hal::ModelMatrixBackend& model_matrix() noexcept override { return model_matrix_; }
+  hal::PenaltyBackend& penalty() noexcept override { return penalty_; }
+  hal::QrBackend& qr() noexcept override { return qr_; }
+  hal::RefinementBackend& refinement() noexcept override { return refinement_; }
+
+ private:
+  Cholesky cholesky_{&inner_->cholesky(), *fuse_};
+  Families family_{&inner_->family(), *fuse_};
+  Fp4 fp4_{&inner_->fp4(), *fuse_};
+  Indefinite indefinite_{&inner_->indefinite(), *fuse_};
+  ModelMatrix model_matrix_{&inner_->model_matrix(), *fuse_};
+  Penalty penalty_{&inner_->penalty(), *fuse_};
+  Qr qr_{&inner_->qr(), *fuse_};
+  Refinement refinement_{&inner_->refinement(), *fuse_};
+};
+
+}  // namespace
+
+Device with_faults(const Device& sound, Fuse& fuse) { return Device(std::make_shared<Backend>(sound.backend(), fuse)); }
+
+}  // namespace gamhal::test

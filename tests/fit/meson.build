@@ -1,0 +1,10 @@
+test_fit = executable(
+  'test_fit',
+  files('checks.cpp', 'execution.cpp', 'family.cpp', 'indefinite.cpp', 'model_matrix.cpp', 'penalty.cpp', 'routes.cpp'),
+  route_sources,
+  include_directories: private_includes,
+  dependencies: test_support_dep,
+  override_options: test_options,
+)
+test('fit', test_fit, is_parallel: false, timeout: 600)
+contract_tests += {'fit': test_fit}
