@@ -80,6 +80,8 @@ CONTRACT_TEST("empty sizes") {
   };
   CHECK(norm_without_columns(4) == 2);
   CHECK(norm_without_columns(0) == 0);
+  const auto batch = least_squares(target.device, ones<double>(0, 0, 3).view(), ones<double>(0, 2, 3).view());
+  CHECK(batch.value().residual_norm == std::vector<double>(6));
   expect_error(least_squares(target.device, ones<double>(0, 2).view(), ones<double>(0).view()), Errc::invalid_argument);
 }
 
