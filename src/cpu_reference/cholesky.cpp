@@ -101,8 +101,7 @@ class Engine final : public RecordingEngine<hal::CholeskyEngine<T>> {
 
   void write_solution(hal::CallId call, Index k, Dense<T> b, DeviceView<T> x) {
     solve_with<T>(factor_of(k), b);
-    if (!b.allFinite()) this->failed(call, k, {Errc::not_finite});
-    member_of(x, k) = b;
+    this->write(call, b, x, k);
   }
 
   Index n_;

@@ -56,6 +56,13 @@ class RecordingEngine : public Engine {
     note(call, k, status);
   }
 
+  /// Writes member k of a result that any NaN or infinity in the input would reach, so that one test serves for both.
+  template <class T>
+  void write(hal::CallId call, const std::type_identity_t<Dense<T>>& result, DeviceView<T> out, Index k = 0) {
+    if (!result.allFinite()) failed(call, k, {Errc::not_finite});
+    member_of(out, k) = result;
+  }
+
  private:
   struct Member {
     MemberStatus factor;

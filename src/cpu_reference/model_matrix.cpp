@@ -60,12 +60,6 @@ class Engine final : public RecordingEngine<hal::ModelMatrixEngine> {
     if (a.row_stride == 1) return Columns(a.data, a.rows, a.cols, Stride(a.col_stride)) * right;
     return Columns(a.data, a.cols, a.rows, Stride(a.row_stride)).transpose() * right;
   }
-
-  /// NaN or infinity in an input always reaches the result.
-  void write(hal::CallId call, const Dense<double>& result, DeviceView<double> out) {
-    if (!result.allFinite()) failed(call, 0, {Errc::not_finite});
-    member_of(out) = result;
-  }
 };
 
 class Backend final : public hal::ModelMatrixBackend {

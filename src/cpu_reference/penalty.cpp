@@ -18,7 +18,8 @@ class Engine final : public RecordingEngine<hal::PenaltyEngine> {
     for (const auto& block : penalties_.blocks) {
       h.block(block.first, block.first, block.size, block.size) += *lambda.address(k++, 0) * matrix_of(block);
     }
-    return write(call, h, out);
+    write(call, h, out);
+    return ok();
   }
 
   Result<> traces(hal::CallId call, DeviceView<const double> inverse, DeviceView<double> out) override {
@@ -28,23 +29,19 @@ class Engine final : public RecordingEngine<hal::PenaltyEngine> {
       const Dense<double> part = symmetric(inverse.block(block.first, block.first, block.size, block.size));
       result(k++) = part.cwiseProduct(matrix_of(block)).sum();
     }
-    return write(call, result, out);
+    write(call, result, out);
+    return ok();
   }
 
   Result<> edf(hal::CallId call, DeviceView<const double> inverse, DeviceView<const double> xtwx,
                DeviceView<double> out) override {
-    return write(call, symmetric(inverse).cwiseProduct(symmetric(xtwx)).colwise().sum().transpose(), out);
+    write(call, symmetric(inverse).cwiseProduct(symmetric(xtwx)).colwise().sum().transpose(), out);
+    return ok();
   }
 
  private:
   [[nodiscard]] Eigen::Map<const Dense<double>> matrix_of(const hal::PackedPenalties::Block& block) const {
     return {penalties_.values.data() + block.offset, block.size, block.size};
-  }
-
-  Result<> write(hal::CallId call, const Dense<double>& result, DeviceView<double> out) {
-    if (!result.allFinite()) failed(call, 0, {Errc::not_finite});
-    member_of(out) = result;
-    return ok();
   }
 
   hal::PackedPenalties penalties_;
