@@ -241,8 +241,6 @@ void warp_collective(unsigned mask, void* operands, void (*operation)(const Warp
   yield();
 }
 
-void barrier_arrive(int id, int threads) { try_open(join(id, threads)); }
-
 int barrier_wait(int id, int threads, bool vote) {
   Barrier& barrier = join(id, threads);
   barrier.votes += vote ? 1 : 0;

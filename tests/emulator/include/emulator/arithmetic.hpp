@@ -32,20 +32,14 @@ inline unsigned __float_as_uint(float x) { return std::bit_cast<unsigned>(x); }
 inline float __int_as_float(int x) { return std::bit_cast<float>(x); }
 inline float __uint_as_float(unsigned x) { return std::bit_cast<float>(x); }
 inline long long __double_as_longlong(double x) { return std::bit_cast<long long>(x); }
-inline double __longlong_as_double(long long x) { return std::bit_cast<double>(x); }
 inline int __double2hiint(double x) { return static_cast<int>(__double_as_longlong(x) >> 32); }
 inline int __double2loint(double x) { return static_cast<int>(__double_as_longlong(x)); }
 inline double __hiloint2double(int high, int low) {
   return std::bit_cast<double>(std::uint64_t{static_cast<unsigned>(high)} << 32 | static_cast<unsigned>(low));
 }
 
-inline int __popc(unsigned x) { return std::popcount(x); }
-inline int __popcll(unsigned long long x) { return std::popcount(x); }
 inline int __clz(int x) { return std::countl_zero(static_cast<unsigned>(x)); }
-inline int __clzll(long long x) { return std::countl_zero(static_cast<unsigned long long>(x)); }
 inline int __ffs(int x) { return __builtin_ffs(x); }
-inline int __ffsll(long long x) { return __builtin_ffsll(x); }
-inline unsigned __umulhi(unsigned a, unsigned b) { return static_cast<unsigned>(std::uint64_t{a} * b >> 32); }
 inline unsigned __byte_perm(unsigned low, unsigned high, unsigned selector) {
   const std::uint64_t bytes = std::uint64_t{high} << 32 | low;
   unsigned result = 0;
@@ -62,26 +56,10 @@ inline double rsqrt(double x) { return 1 / std::sqrt(x); }
 inline float rsqrtf(float x) { return static_cast<float>(rsqrt(double{x})); }
 inline float rsqrt(float x) { return rsqrtf(x); }
 inline double __dadd_rn(double a, double b) { return emulator::rounded(a) + emulator::rounded(b); }
-inline double __dsub_rn(double a, double b) { return emulator::rounded(a) - emulator::rounded(b); }
 inline double __dmul_rn(double a, double b) { return emulator::rounded(a * b); }
-inline double __ddiv_rn(double a, double b) { return a / b; }
-inline double __drcp_rn(double x) { return 1 / x; }
-inline double __dsqrt_rn(double x) { return std::sqrt(x); }
-inline double __fma_rn(double a, double b, double c) { return std::fma(a, b, c); }
 inline float __fadd_rn(float a, float b) { return emulator::rounded(a) + emulator::rounded(b); }
-inline float __fsub_rn(float a, float b) { return emulator::rounded(a) - emulator::rounded(b); }
-inline float __fmul_rn(float a, float b) { return emulator::rounded(a * b); }
-inline float __fdiv_rn(float a, float b) { return a / b; }
 inline float __fdividef(float a, float b) { return std::abs(b) > 0x1p126F ? a * 0 : a / b; }
-inline float __frcp_rn(float x) { return 1 / x; }
-inline float __fsqrt_rn(float x) { return std::sqrt(x); }
-inline float __frsqrt_rn(float x) { return rsqrtf(x); }
-inline float __fmaf_rn(float a, float b, float c) { return std::fma(a, b, c); }
-inline float __double2float_rn(double x) { return static_cast<float>(x); }
-inline float __double2float_rz(double x) { return emulator::truncated(x); }
 // clang-format on
 
-// Macros, since the C library declares these names for itself.
+// A macro, since the C library declares this name for itself.
 #define __expf expf
-#define __logf logf
-#define __log2f log2f

@@ -39,8 +39,7 @@ using WarpOperands = std::array<void*, lanes>;
 void warp_collective(unsigned mask, void* operands, void (*operation)(const WarpOperands&));
 
 /// Arrives at barrier `id`, 0 to 15, which opens at `threads` arrivals; 0 stands for all living threads.
-void barrier_arrive(int id, int threads);
-/// Arrives and waits. Returns how many of the threads voted true.
+/// Waits, and returns how many of the threads voted true.
 int barrier_wait(int id, int threads, bool vote = false);
 
 /// Call in each turn of a loop that may wait for another thread. Lets the others run, and finds endless waits.

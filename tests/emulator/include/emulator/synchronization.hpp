@@ -52,9 +52,6 @@ T fold(unsigned mask, T value, Op /*op*/) {
   return value;
 }
 
-inline constexpr auto smaller = [](auto a, auto b) { return b < a ? b : a; };
-inline constexpr auto larger = [](auto a, auto b) { return a < b ? b : a; };
-
 /// Stores `value` and returns what was there. A write that changes nothing may be a turn of a spin loop.
 template <class T>
 T exchange(T* address, std::type_identity_t<T> value) {
@@ -77,9 +74,6 @@ inline int __syncthreads_and(int vote) { return __syncthreads_count(vote == 0) =
 inline void __syncwarp(unsigned mask = emulator::whole_warp) {
   emulator::warp_collective(mask, nullptr, [](const emulator::WarpOperands&) {});
 }
-inline void __threadfence() {}
-inline void __threadfence_block() {}
-inline void __threadfence_system() {}
 inline void __nanosleep(unsigned) { emulator::poll(); }
 [[noreturn]] inline void __trap() { emulator::fail("__trap"); }
 
@@ -90,18 +84,11 @@ template <class T> T __shfl_xor_sync(unsigned mask, T value, int bits, int width
   const int lane = emulator::lane(), source = (lane ^ bits) & (warpSize - 1);
   return emulator::shuffle(mask, value, source <= (lane | (width - 1)) ? source : lane);
 }
-template <class T> T __shfl_up_sync(unsigned mask, T value, int delta, int width = warpSize) {
-  const int lane = emulator::lane();
-  return emulator::shuffle(mask, value, lane % width >= delta ? lane - delta : lane);
-}
 template <class T> T __shfl_down_sync(unsigned mask, T value, int delta, int width = warpSize) {
   const int lane = emulator::lane();
   return emulator::shuffle(mask, value, lane % width + delta < width ? lane + delta : lane);
 }
 
-template <class T> T __reduce_add_sync(unsigned mask, T value) { return emulator::fold(mask, value, std::plus{}); }
-template <class T> T __reduce_min_sync(unsigned mask, T value) { return emulator::fold(mask, value, emulator::smaller); }
-template <class T> T __reduce_max_sync(unsigned mask, T value) { return emulator::fold(mask, value, emulator::larger); }
 inline unsigned __reduce_or_sync(unsigned mask, unsigned value) { return emulator::fold(mask, value, std::bit_or{}); }
 inline unsigned __ballot_sync(unsigned mask, int vote) { return __reduce_or_sync(mask, vote ? 1U << emulator::lane() : 0); }
 inline int __any_sync(unsigned mask, int vote) { return __ballot_sync(mask, vote) != 0; }
@@ -109,22 +96,10 @@ inline int __all_sync(unsigned mask, int vote) { return __ballot_sync(mask, !vot
 
 // There is no floating-point atomicAdd, since the same call must give the same bits.
 template <std::integral T> T atomicAdd(T* p, emulator::Same<T> x) { return emulator::exchange(p, *p + x); }
-template <std::integral T> T atomicSub(T* p, emulator::Same<T> x) { return emulator::exchange(p, *p - x); }
-template <std::integral T> T atomicMin(T* p, emulator::Same<T> x) { return emulator::exchange(p, x < *p ? x : *p); }
 template <std::integral T> T atomicMax(T* p, emulator::Same<T> x) { return emulator::exchange(p, x > *p ? x : *p); }
-template <std::integral T> T atomicAnd(T* p, emulator::Same<T> x) { return emulator::exchange(p, *p & x); }
-template <std::integral T> T atomicOr(T* p, emulator::Same<T> x) { return emulator::exchange(p, *p | x); }
-template <class T> T atomicExch(T* p, emulator::Same<T> x) { return emulator::exchange(p, x); }
 template <std::integral T> T atomicCAS(T* p, emulator::Same<T> expected, emulator::Same<T> x) {
   return emulator::exchange(p, *p == expected ? x : *p);
 }
-inline unsigned atomicInc(unsigned* p, unsigned last) { return emulator::exchange(p, *p >= last ? 0 : *p + 1); }
 
 template <class T> T __ldg(const T* p) { return *p; }
-template <class T> T __ldca(const T* p) { return *p; }
-template <class T> T __ldcg(const T* p) { return *p; }
-template <class T> T __ldcs(const T* p) { return *p; }
-template <class T> T __ldcv(const T* p) { return emulator::poll(), *p; }
-template <class T> void __stcg(T* p, emulator::Same<T> x) { *p = x; }
-template <class T> void __stcs(T* p, emulator::Same<T> x) { *p = x; }
 // clang-format on
