@@ -16,12 +16,7 @@ constexpr Index flush_bytes = Index{256} << 20;
 /// The median time of `call` on the device alone, from a cold L2 cache.
 double time_cold(const Bench& bench, const Action& call) {
   auto flush = bench.matrix<std::uint8_t>(flush_bytes);
-  std::array<std::shared_ptr<CUevent_st>, 2> events;
-  for (auto& event : events) {
-    cudaEvent_t made = nullptr;
-    require(cudaEventCreate(&made));
-    event.reset(made, cudaEventDestroy);
-  }
+  const std::array events{make_event(), make_event()};
   std::vector<float> samples;
   const Action sample = [&] {
     bench.fill_bytes(flush, 0);

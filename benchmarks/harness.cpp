@@ -13,12 +13,6 @@ double ms_since(WallClock::time_point start) {
   return std::chrono::duration<double, std::milli>(WallClock::now() - start).count();
 }
 
-std::shared_ptr<CUevent_st> make_event() {
-  cudaEvent_t event = nullptr;
-  require(cudaEventCreate(&event));
-  return {event, cudaEventDestroy};
-}
-
 double median(std::vector<double> values) {
   std::ranges::sort(values);
   return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
@@ -38,6 +32,12 @@ void require(cublasStatus_t status) {
 
 void require(cusolverStatus_t status) {
   if (status != CUSOLVER_STATUS_SUCCESS) throw std::runtime_error("cuSOLVER status " + std::to_string(status));
+}
+
+std::shared_ptr<CUevent_st> make_event() {
+  cudaEvent_t event = nullptr;
+  require(cudaEventCreate(&event));
+  return {event, cudaEventDestroy};
 }
 
 std::string shape_name(std::initializer_list<Index> sizes) {

@@ -24,6 +24,8 @@ void require(cudaError_t status);
 void require(cublasStatus_t status);
 void require(cusolverStatus_t status);
 
+std::shared_ptr<CUevent_st> make_event();
+
 /// Such as "640x512".
 std::string shape_name(std::initializer_list<Index> sizes);
 

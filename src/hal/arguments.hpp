@@ -46,7 +46,7 @@ class Arguments {
 /// Queues the result of a sum over nothing.
 inline Result<> write_zeros(Backend& backend, DeviceView<double> out) {
   static constexpr double zero = 0;
-  const HostView<const double> zeros{&zero, out.rows, out.cols, 0, 0};
+  const HostView<const double> zeros{&zero, out.rows, out.cols, 0, 0, out.batch, 0};
   return backend.upload(std::array{Transfer::between(zeros, out)});
 }
 

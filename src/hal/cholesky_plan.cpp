@@ -3,6 +3,7 @@
 #include <type_traits>
 
 #include "gamhal/cholesky.hpp"
+#include "hal/arguments.hpp"
 #include "hal/cholesky.hpp"
 #include "hal/device.hpp"
 #include "hal/plan_core.hpp"
@@ -53,11 +54,7 @@ struct [[gnu::visibility("hidden")]] CholeskyPlan<T>::State {
   }
 
   /// The log-determinant of a 0 × 0 matrix is 0.
-  Result<> empty_logdets(DeviceView<double> out) const {
-    static constexpr double zero = 0;
-    const HostView<const double> zeros{&zero, out.rows, out.cols, 0, 0, out.batch, 0};
-    return core.backend().upload(std::array{hal::Transfer::between(zeros, out)});
-  }
+  Result<> empty_logdets(DeviceView<double> out) const { return hal::write_zeros(core.backend(), out); }
 
   Result<> factor(hal::CallId call, const hal::CholeskyInput<T>& input, const hal::CholeskySolve<T>& then) {
     factored = false;

@@ -3,6 +3,7 @@
 #include <type_traits>
 
 #include "gamhal/qr.hpp"
+#include "hal/arguments.hpp"
 #include "hal/device.hpp"
 #include "hal/plan_core.hpp"
 #include "hal/qr.hpp"
@@ -60,10 +61,7 @@ struct [[gnu::visibility("hidden")]] QrPlan<T>::State {
   /// Without rows, the residuals are zero and nothing determines a coefficient.
   [[nodiscard]] Result<> least_squares_without_rows(const hal::LeastSquares<T>& work) const {
     if (!work.x.empty()) return hal::invalid("a is " + hal::to_string(matrix()) + ", so nothing determines x");
-    static constexpr double zero = 0;
-    const DeviceView<double> out = work.residual_norm;
-    const HostView<const double> zeros{&zero, out.rows, out.cols, 0, 0, out.batch, 0};
-    return core.backend().upload(std::array{hal::Transfer::between(zeros, out)});
+    return hal::write_zeros(core.backend(), work.residual_norm);
   }
 };
 
