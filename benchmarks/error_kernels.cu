@@ -3,6 +3,7 @@
 #include <type_traits>
 
 #include "for_each.cuh"
+#include "sums.cuh"
 
 namespace gamhal::bench {
 namespace {
@@ -12,43 +13,10 @@ using cuda::Largest;
 using cuda::warp_reduce;
 using cuda::warp_size;
 
-/// Magnitudes are ordered like their bits, with NaN above infinity.
-__device__ void keep_largest(double* largest, double value) {
-  const auto bits = static_cast<unsigned long long>(__double_as_longlong(value)) << 1 >> 1;
-  auto* const target = reinterpret_cast<unsigned long long*>(largest);
-  if (bits > *target) atomicMax(target, bits);
-}
-
 template <class T>
 __device__ double diagonal_root(const DeviceView<const T>& a, Index i, Index member) {
   return sqrt(static_cast<double>(*a.address(i, i, member)));
 }
-
-/// A sum that keeps its rounding errors.
-struct CompensatedSum {
-  double high = 0;
-  double low = 0;
-
-  __device__ void add(double value) {
-    const double sum = __dadd_rn(high, value);
-    const double taken = sum - high;
-    low += (high - (sum - taken)) + (value - taken);
-    high = sum;
-  }
-  __device__ void add_product(double a, double b) {
-    const double product = __dmul_rn(a, b);
-    add(product);
-    low += fma(a, b, -product);
-  }
-  /// The total of the warp's sums.
-  __device__ double total() {
-    for (int distance = warp_size / 2; distance > 0; distance /= 2) {
-      low += __shfl_xor_sync(cuda::all_lanes, low, distance);
-      add(__shfl_xor_sync(cuda::all_lanes, high, distance));
-    }
-    return high + low;
-  }
-};
 
 enum Norm { residual_norm, matrix_norm, solution_norm, rhs_norm, norm_count };
 

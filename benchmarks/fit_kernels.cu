@@ -1,6 +1,7 @@
 #include "fit_kernels.hpp"
 
 #include "for_each.cuh"
+#include "sums.cuh"
 
 namespace gamhal::bench {
 namespace {
@@ -9,34 +10,19 @@ using Input = DeviceView<const double>;
 using Output = DeviceView<double>;
 
 /// A warp's sum of triple products, with each rounding error kept.
-class CompensatedSum {
+class TripleSum {
  public:
   __device__ void add(double a, double b, double c) {
     const double ab = __dmul_rn(a, b);
-    const double term = __dmul_rn(ab, c);
-    low_ += fma(ab, c, -term) + fma(a, b, -ab) * c;
-    magnitude_ += fabs(term);
-    add_exactly(term);
+    sum_.add_product(ab, c);
+    sum_.low += fma(a, b, -ab) * c;
+    magnitude_ += fabs(ab * c);
   }
 
-  __device__ double relative_error_of(double found) {
-    for (int distance = cuda::warp_size / 2; distance > 0; distance /= 2) {
-      low_ += __shfl_xor_sync(cuda::all_lanes, low_, distance);
-      add_exactly(__shfl_xor_sync(cuda::all_lanes, high_, distance));
-    }
-    return fabs((high_ - found) + low_) / cuda::warp_reduce(magnitude_);
-  }
+  __device__ double relative_error_of(double found) { return fabs(sum_.total(found)) / cuda::warp_reduce(magnitude_); }
 
  private:
-  __device__ void add_exactly(double term) {
-    const double sum = __dadd_rn(high_, term);
-    const double added = sum - high_;
-    low_ += (high_ - (sum - added)) + (term - added);
-    high_ = sum;
-  }
-
-  double high_ = 0;
-  double low_ = 0;
+  CompensatedSum sum_;
   double magnitude_ = 0;
 };
 
@@ -68,7 +54,7 @@ struct ProductError {
   __device__ void operator()(Index e) const {
     const Index i = e % found.rows;
     const Index j = e / found.rows;
-    CompensatedSum sum;
+    TripleSum sum;
 #pragma unroll 4
     for (Index k = cuda::lane_id(); k < a.rows; k += cuda::warp_size) {
       sum.add(*a.address(k, i), weights.rows > 0 ? *weights.address(k, 0) : 1, *b.address(k, j));
@@ -82,7 +68,7 @@ struct LeverageError {
   Input x, m, found;
   Output errors;
   __device__ void operator()(Index i) const {
-    CompensatedSum sum;
+    TripleSum sum;
     for (Index k = cuda::lane_id(); k < m.rows; k += cuda::warp_size) {
       const double own = *x.address(i, k);
       for (Index j = 0; j < m.cols; ++j) sum.add(own, *m.address(k, j), *x.address(i, j));

@@ -2,6 +2,7 @@
 
 #include "for_each.cuh"
 #include "qr_kernels.hpp"
+#include "sums.cuh"
 
 namespace gamhal::bench {
 namespace {
@@ -109,10 +110,9 @@ __device__ auto column_of(DeviceView<const T> a, Index j, Index member) {
   return [column = a.address(0, j, member)](Index i) -> double { return column[i]; };
 }
 
-__device__ void keep_largest(double* largest, double value) {
-  if (cuda::thread_id() != 0) return;
-  atomicMax(reinterpret_cast<unsigned long long*>(largest),
-            static_cast<unsigned long long>(__double_as_longlong(fabs(value))));
+/// For a value that all the threads have.
+__device__ void keep_blocks_error(double* largest, double value) {
+  if (cuda::thread_id() == 0) keep_largest(largest, value);
 }
 
 template <class T>
@@ -124,7 +124,7 @@ __global__ void __launch_bounds__(max_threads)
     const Index j = item % a.cols;
     x.assign([&](Index i) -> double { return i <= j ? *factors.qr.address(i, j, member) : 0; });
     for (Index k = min(j, factors.tau.rows - 1); k >= 0; --k) x.reflect(factors, k, member);
-    keep_largest(largest, x.distance_to(column_of(a, j, member)) / x.norm_of(column_of(a, j, member)));
+    keep_blocks_error(largest, x.distance_to(column_of(a, j, member)) / x.norm_of(column_of(a, j, member)));
   }
 }
 
@@ -139,7 +139,7 @@ __global__ void __launch_bounds__(max_threads)
     x.assign(unit);
     for (Index k = j; k >= 0; --k) x.reflect(factors, k, member);
     for (Index k = 0; k < factors.tau.rows; ++k) x.reflect(factors, k, member);
-    keep_largest(largest, x.distance_to(unit));
+    keep_blocks_error(largest, x.distance_to(unit));
   }
 }
 
@@ -159,7 +159,7 @@ __global__ void __launch_bounds__(max_threads)
     for (Index j = 0; j < a.cols; ++j) {
       const auto column = column_of(a, j, member);
       const double dot = rounded(residual.dot(column));
-      keep_largest(largest, dot / (residual.norm_of(column) * scale));
+      keep_blocks_error(largest, dot / (residual.norm_of(column) * scale));
     }
   }
 }
