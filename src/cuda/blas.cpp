@@ -1,6 +1,7 @@
 #include "cuda/blas.hpp"
 
 #include <algorithm>
+#include <cstdint>
 
 #include "cuda/kernels/common/copy.hpp"
 
@@ -12,11 +13,6 @@ cublasOperation_t operation_of(DeviceView<T> v) {
   return v.row_stride == 1 ? CUBLAS_OP_N : CUBLAS_OP_T;
 }
 
-template <class T>
-Result<int> leading_of(DeviceView<T> v) {
-  return vendor_int(v.row_stride == 1 ? v.col_stride : v.row_stride);
-}
-
 /// X = L⁻¹ X or X = L⁻ᵀ X. A row-major X is its transpose to cuBLAS, and is solved from the right.
 template <class T>
 Result<> triangular_solve(cublasHandle_t handle, DeviceView<T> lower, bool transposed, DeviceView<T> x, T** addresses) {
@@ -25,8 +21,8 @@ Result<> triangular_solve(cublasHandle_t handle, DeviceView<T> lower, bool trans
   const auto op = transposed == col_major ? CUBLAS_OP_T : CUBLAS_OP_N;
   const auto m = static_cast<int>(col_major ? x.rows : x.cols);
   const auto n = static_cast<int>(col_major ? x.cols : x.rows);
-  GAMHAL_TRY(const int ldl, leading_of(lower));
-  GAMHAL_TRY(const int ldx, leading_of(x));
+  GAMHAL_TRY(const int ldl, vendor_int(leading_of(lower)));
+  GAMHAL_TRY(const int ldx, vendor_int(leading_of(x)));
   const T one = 1;
   const auto call = [&](auto single, auto batched) {
     constexpr auto fill = CUBLAS_FILL_MODE_LOWER;
@@ -45,19 +41,24 @@ Result<> triangular_solve(cublasHandle_t handle, DeviceView<T> lower, bool trans
 }  // namespace
 
 template <class In, class Out>
-Result<> add_product(Context& context, Out alpha, DeviceView<In> a, DeviceView<In> b, DeviceView<Out> c) {
+Result<> multiply_with_blas(Context& context, BlasProduct<In, Out> product) {
+  const bool col_major = product.c.row_stride == 1;
+  const auto a = col_major ? product.a : product.b.transposed();
+  const auto b = col_major ? product.b : product.a.transposed();
+  const auto c = col_major ? product.c : product.c.transposed();
+  GAMHAL_TRY(vendor_int(std::max({c.rows, c.cols, a.cols, leading_of(a), leading_of(b), leading_of(c)})));
   GAMHAL_TRY(auto* handle, context.blas());
-  GAMHAL_TRY(const int lda, leading_of(a));
-  GAMHAL_TRY(const int ldb, leading_of(b));
-  GAMHAL_TRY(const int ldc, leading_of(c));
-  const Out one = 1;
   const auto compute = std::is_same_v<Out, double> ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F;
-  return checked(cublasGemmStridedBatchedEx(handle, operation_of(a), operation_of(b), static_cast<int>(c.rows),
-                                            static_cast<int>(c.cols), static_cast<int>(a.cols), &alpha, a.data,
-                                            data_type<In>, lda, a.batch_stride, b.data, data_type<In>, ldb,
-                                            b.batch_stride, &one, c.data, data_type<Out>, ldc, c.batch_stride,
-                                            static_cast<int>(c.batch), compute, CUBLAS_GEMM_DEFAULT),
-                 "cuBLAS gemm");
+  return in_vendor_parts(c.batch, [&](Index first, Index count) {
+    return checked(
+        cublasGemmStridedBatchedEx(
+            handle, operation_of(a), operation_of(b), static_cast<int>(c.rows), static_cast<int>(c.cols),
+            static_cast<int>(a.cols), &product.alpha, a.member(first).data, product.operand_type,
+            static_cast<int>(leading_of(a)), a.batch_stride, b.member(first).data, product.operand_type,
+            static_cast<int>(leading_of(b)), b.batch_stride, &product.beta, c.member(first).data, data_type<Out>,
+            static_cast<int>(leading_of(c)), c.batch_stride, static_cast<int>(count), compute, CUBLAS_GEMM_DEFAULT),
+        "cuBLAS gemm");
+  });
 }
 
 template <class T>
@@ -78,8 +79,8 @@ Result<> solve_with_blas(Context& context, DeviceView<T> lower, DeviceView<T> x,
   });
 }
 
-template Result<> add_product(Context&, double, DeviceView<double>, DeviceView<double>, DeviceView<double>);
-template Result<> add_product(Context&, float, DeviceView<HalfBits>, DeviceView<HalfBits>, DeviceView<float>);
+template Result<> multiply_with_blas(Context&, BlasProduct<double, double>);
+template Result<> multiply_with_blas(Context&, BlasProduct<std::uint16_t, float>);
 template Result<> solve_with_blas(Context&, DeviceView<float>, DeviceView<float>, float**);
 template Result<> solve_with_blas(Context&, DeviceView<double>, DeviceView<double>, double**);
 

@@ -2,10 +2,10 @@
 // it.
 #pragma once
 
+#include <algorithm>
 #include <type_traits>
 
 #include "cuda/context.hpp"
-#include "cuda/kernels/cholesky/halves.hpp"
 #include "cuda/kernels/common/sizes.hpp"
 
 namespace gamhal::cuda {
@@ -29,9 +29,25 @@ template <class T>
 inline constexpr cudaDataType data_type =
     std::is_same_v<T, double> ? CUDA_R_64F : (std::is_same_v<T, float> ? CUDA_R_32F : CUDA_R_16F);
 
-/// C += alpha A B for each member. C is column-major. The operands are double with a double C, or fp16 with a float C.
+/// C = alpha A B + beta C for each member. The operands are double with a double C, or of 16 bits with a float C.
 template <class In, class Out>
-Result<> add_product(Context& context, Out alpha, DeviceView<In> a, DeviceView<In> b, DeviceView<Out> c);
+struct BlasProduct {
+  DeviceView<const In> a;
+  DeviceView<const In> b;
+  DeviceView<Out> c;
+  Out alpha = 1;
+  Out beta = 0;
+  cudaDataType operand_type = data_type<In>;
+};
+
+template <class In, class Out>
+Result<> multiply_with_blas(Context& context, BlasProduct<In, Out> product);
+
+/// The leading dimension of a view that is column-major or row-major.
+template <class T>
+Index leading_of(DeviceView<T> v) {
+  return v.row_stride == 1 ? std::max(v.col_stride, v.rows) : v.row_stride;
+}
 
 /// Replaces X by (L Lᵀ)⁻¹ X for each member. L is column-major. A batch needs room for two addresses per member of
 /// one call.

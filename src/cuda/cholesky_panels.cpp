@@ -90,8 +90,9 @@ Result<> CholeskyPanels<T>::update(DeviceView<T> panel, Index from, [[maybe_unus
   const auto subtract = [&](T scale, auto rows, auto cols, Index most) -> Result<> {
     for (Index k = from; k < first; k += most) {
       const Index count = std::min(most, first - k);
-      GAMHAL_TRY(add_product(*context_, -scale, rows.block(0, k, panel.rows, count),
-                             cols.block(0, k, panel.cols, count).transposed(), panel));
+      const BlasProduct<std::conditional_t<std::is_same_v<T, float>, HalfBits, T>, T> product{
+          rows.block(0, k, panel.rows, count), cols.block(0, k, panel.cols, count).transposed(), panel, -scale, 1};
+      GAMHAL_TRY(multiply_with_blas(*context_, product));
     }
     return ok();
   };

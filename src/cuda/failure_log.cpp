@@ -35,6 +35,12 @@ Result<FailureLog> FailureLog::create(std::shared_ptr<Context> context, Index ba
   return log;
 }
 
+Result<FailureLog> FailureLog::create_single(std::shared_ptr<Context> context) {
+  GAMHAL_TRY(auto log, create(std::move(context), 1));
+  GAMHAL_TRY(log.clear_members());
+  return log;
+}
+
 Reporter FailureLog::reporter(hal::CallId call) const noexcept {
   return {.members = words_.get(), .first = first_.get(), .raised = raised_.get(), .call = call};
 }

@@ -33,8 +33,7 @@ class Engine final : public LoggingEngine<hal::FamilyEngine> {
 
 Result<std::unique_ptr<hal::FamilyEngine>> FamilyBackend::make_engine(Family family) {
   GAMHAL_TRY(const auto scope, context_->enter());
-  GAMHAL_TRY(const auto log, FailureLog::create(context_, 1));
-  GAMHAL_TRY(log.clear_members());
+  GAMHAL_TRY(const auto log, FailureLog::create_single(context_));
   GAMHAL_TRY(auto parts, context_->allocate<double>(deviance_parts));
   return std::make_unique<Engine>(context_, log, family, std::move(parts));
 }

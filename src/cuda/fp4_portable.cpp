@@ -31,23 +31,11 @@ Result<Scratch<std::uint16_t>> decoded(Context& context, const hal::Fp4Source& p
 
 /// A Bᵀ in fp32, for a decoded A.
 Result<Scratch<float>> product(Context& context, DeviceView<std::uint16_t> a, const hal::Fp4Source& packed_b) {
-  GAMHAL_TRY(const int m, vendor_int(a.rows));
-  GAMHAL_TRY(const int n, vendor_int(packed_b.rows()));
-  GAMHAL_TRY(const int k, vendor_int(a.cols));
   GAMHAL_TRY(const auto b, decoded(context, packed_b));
-  GAMHAL_TRY(auto c, scratch<float>(context, {m, n, a.batch}));
-  GAMHAL_TRY(auto* handle, context.blas());
+  GAMHAL_TRY(auto c, scratch<float>(context, {a.rows, packed_b.rows(), a.batch}));
   const cudaDataType type = packed_b.scales.format == Fp4Format::nvfp4 ? CUDA_R_16F : CUDA_R_16BF;
-  const float one = 1;
-  const float zero = 0;
-  GAMHAL_TRY(in_vendor_parts(a.batch, [&](Index first, Index count) {
-    return checked(
-        cublasGemmStridedBatchedEx(handle, CUBLAS_OP_T, CUBLAS_OP_N, n, m, k, &one, b.view.member(first).data, type, k,
-                                   b.view.batch_stride, a.member(first).data, type, k, a.batch_stride, &zero,
-                                   c.view.member(first).data, CUDA_R_32F, n, c.view.batch_stride,
-                                   static_cast<int>(count), CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT),
-        "cuBLAS gemm");
-  }));
+  const BlasProduct<std::uint16_t, float> work{.a = a, .b = b.view.transposed(), .c = c.view, .operand_type = type};
+  GAMHAL_TRY(multiply_with_blas(context, work));
   return c;
 }
 

@@ -62,8 +62,7 @@ Result<> IndefiniteBackend::damp(DeviceView<const double> a, double damping, Dev
 
 Result<std::unique_ptr<hal::PivotingEngine>> IndefiniteBackend::make_engine(Index n) {
   GAMHAL_TRY(const auto scope, context_->enter());
-  GAMHAL_TRY(auto log, FailureLog::create(context_, 1));
-  GAMHAL_TRY(log.clear_members());
+  GAMHAL_TRY(auto log, FailureLog::create_single(context_));
   GAMHAL_TRY(auto workspace, context_->allocate<double>(n * (n + 2)));
   GAMHAL_TRY(auto order, context_->allocate<Index>(n));
   return std::make_unique<Engine>(context_, std::move(log), std::move(workspace), std::move(order));

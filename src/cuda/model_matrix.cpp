@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "cuda/blas.hpp"
 #include "cuda/failure_log.hpp"
 #include "cuda/kernels/common/copy.hpp"
 #include "cuda/kernels/model_matrix/gram.hpp"
@@ -18,9 +19,6 @@ using Input = DeviceView<const double>;
 using Output = DeviceView<double>;
 
 constexpr StatusWord not_finite = status_word::result_failure(Errc::not_finite);
-
-cublasOperation_t operation_of(Input v) { return v.row_stride == 1 ? CUBLAS_OP_N : CUBLAS_OP_T; }
-Index leading_of(Input v) { return v.row_stride == 1 ? std::max(v.col_stride, v.rows) : v.row_stride; }
 
 class Engine final : public LoggingEngine<hal::ModelMatrixEngine> {
  public:
@@ -114,15 +112,7 @@ class Engine final : public LoggingEngine<hal::ModelMatrixEngine> {
 
   /// C = A B + beta C.
   Result<> gemm(Input a, Input b, double beta, Output c) const {
-    if (c.row_stride != 1) return gemm(b.transposed(), a.transposed(), beta, c.transposed());
-    GAMHAL_TRY(vendor_int(std::max({c.rows, c.cols, a.cols, leading_of(a), leading_of(b), leading_of(c)})));
-    const double one = 1;
-    return checked(
-        cublasGemmEx(blas_, operation_of(a), operation_of(b), static_cast<int>(c.rows), static_cast<int>(c.cols),
-                     static_cast<int>(a.cols), &one, a.data, CUDA_R_64F, static_cast<int>(leading_of(a)), b.data,
-                     CUDA_R_64F, static_cast<int>(leading_of(b)), &beta, c.data, CUDA_R_64F,
-                     static_cast<int>(leading_of(c)), CUBLAS_COMPUTE_64F, CUBLAS_GEMM_DEFAULT),
-        "cuBLAS gemm");
+    return multiply_with_blas<double, double>(context(), {.a = a, .b = b, .c = c, .beta = beta});
   }
 
   /// The lower triangle of C += AᵀB, where A and B are both column-major or both row-major.
@@ -152,8 +142,7 @@ class Engine final : public LoggingEngine<hal::ModelMatrixEngine> {
 
 Result<std::unique_ptr<hal::ModelMatrixEngine>> ModelMatrixBackend::make_engine(Index max_rows, Index p) {
   GAMHAL_TRY(const auto scope, context_->enter());
-  GAMHAL_TRY(const auto log, FailureLog::create(context_, 1));
-  GAMHAL_TRY(log.clear_members());
+  GAMHAL_TRY(const auto log, FailureLog::create_single(context_));
   const ModelMatrixRoute route = choose_model_matrix_route(context_->gpu(), max_rows, p);
   GAMHAL_TRY(auto workspace, context_->allocate<double>(route.workspace_elements));
   GAMHAL_TRY(auto* blas, context_->blas());

@@ -72,8 +72,7 @@ class Engine final : public LoggingEngine<hal::PenaltyEngine> {
 
 Result<std::unique_ptr<hal::PenaltyEngine>> PenaltyBackend::make_engine(hal::PackedPenalties penalties) {
   GAMHAL_TRY(const auto scope, context_->enter());
-  GAMHAL_TRY(const auto log, FailureLog::create(context_, 1));
-  GAMHAL_TRY(log.clear_members());
+  GAMHAL_TRY(const auto log, FailureLog::create_single(context_));
   auto engine = std::make_unique<Engine>(context_, log);
   GAMHAL_TRY(engine->load(penalties));
   return std::unique_ptr<hal::PenaltyEngine>(std::move(engine));
