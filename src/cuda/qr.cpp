@@ -1,6 +1,7 @@
 #include "cuda/qr.hpp"
 
 #include <algorithm>
+#include "cuda/kernels/common/copy.hpp"
 
 namespace gamhal::cuda {
 namespace {
@@ -95,7 +96,7 @@ Result<> QrEngine<T>::multiply(hal::CallId call, const hal::QrFactors<T>& factor
     const Index count = std::min(route_.product.members, c.batch - first);
     const hal::QrFactors<T> members{factors.qr.members(first, count), factors.tau.members(first, count)};
     if (product == qr::Product::form_q) {
-      GAMHAL_TRY(checked(qr::set_identity(stream(), c.members(first, count)), "writing the identity"));
+      GAMHAL_TRY(checked(set_identity(stream(), c.members(first, count)), "writing the identity"));
     }
     for (Index column = 0; column < c.cols; column += route_.product_columns) {
       const auto part =

@@ -21,7 +21,7 @@ __device__ __forceinline__ void unscale_tile(tile::Columns<float> a, const Panel
   const auto reciprocal = [&](int i) {
     return __int_as_float(0x7f000000 - __float_as_int(scale_of(halves, member, i)));
   };
-  constexpr int pack = tile::pack_size<float>;
+  constexpr int pack = pack_size<float>;
   constexpr int packs = tile::side / pack;
   const int row = thread_id() % packs * pack;
   float row_factors[pack];
@@ -31,16 +31,14 @@ __device__ __forceinline__ void unscale_tile(tile::Columns<float> a, const Panel
   for (int step = 0; step < tile::side; step += Threads / packs) {
     const int col = step + thread_id() / packs;
     const float col_factor = reciprocal(left + col);
-    auto& values = *reinterpret_cast<tile::Pack<float>*>(&a(row, col));
+    auto& values = *reinterpret_cast<Pack<float>*>(&a(row, col));
 #pragma unroll
     for (int e = 0; e < pack; ++e) values.v[e] = values.v[e] * row_factors[e] * col_factor;
   }
   __syncthreads();
 }
 
-struct alignas(2 * sizeof(HalfBits)) HalfPair {
-  HalfBits v[2];
-};
+using HalfPair = Pack<HalfBits, 2>;
 
 __device__ __forceinline__ void store_halves(const tile::Strip<float>& x, const PanelHalves& halves, int member,
                                              int top, int left) {

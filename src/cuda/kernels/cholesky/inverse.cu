@@ -46,24 +46,6 @@ __device__ Band band_of(DeviceView<double> v) {
   return {v.data, static_cast<int>(v.col_stride), static_cast<int>(v.rows)};
 }
 
-/// Puts the inverse of each diagonal square where `solve_strip` needs it. A thread works out one column.
-__device__ __forceinline__ void invert_squares(Columns lower) {
-  if (thread_id() >= side) return;
-  const int left = thread_id() / tile::block * tile::block;
-  const int unit = thread_id() % tile::block;
-  const tile::Corner corner = tile::inverse_square(left);
-  double x[tile::block];
-#pragma unroll
-  for (int i = 0; i < tile::block; ++i) {
-    x[i] = static_cast<double>(i == unit);
-#pragma unroll
-    for (int j = 0; j < i; ++j) x[i] = fma(-lower(left + i, left + j), x[j], x[i]);
-    x[i] *= 1 / lower(left + i, left + i);
-  }
-#pragma unroll
-  for (int i = 0; i < tile::block; ++i) lower(corner.top + unit, corner.left + i) = x[i];
-}
-
 /// sum += Σₖ U(row, k) B(k)ᵀ over [first, end), a run of evenly stored tiles at a time. `right(k)` gives B from tile k
 /// on.
 template <class Right>
@@ -94,7 +76,7 @@ __global__ void __launch_bounds__(threads, 2) invert_tile(const __grid_constant_
   tile::start_gather<threads, double>(diagonal, job.lower.block(corner, corner, size, size), true);
   tile::finish_loads();
   tile::extend_with_identity(diagonal, size);
-  invert_squares(diagonal);
+  tile::invert_squares(diagonal, diagonal);
 
   Strip x{};
   for (int done = row; done < col;) {

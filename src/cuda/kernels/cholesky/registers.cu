@@ -14,7 +14,7 @@ constexpr int threads = 128;
 
 template <class T, int N>
 class Group {
-  static constexpr int pack = tile::pack_size<T>;
+  static constexpr int pack = pack_size<T>;
 
  public:
   static constexpr int stride = N + (N > pack ? pack : 0);
@@ -22,7 +22,7 @@ class Group {
   static constexpr int shared_packs = N * stride / pack + 1;
 
   /// A group beyond the batch, like a row beyond n, works on the identity and writes nothing.
-  __device__ Group(const SmallJob<T>& job, tile::Pack<T>* shared)
+  __device__ Group(const SmallJob<T>& job, Pack<T>* shared)
       : job_(job),
         columns_(reinterpret_cast<T*>(shared)),
         member_(grid_thread_id() / N),
@@ -53,7 +53,7 @@ class Group {
       __syncwarp();
 #pragma unroll
       for (int first = (j + 1) / pack * pack; first < N; first += pack) {
-        const auto column = *reinterpret_cast<const tile::Pack<T>*>(&columns_[first + j * stride]);
+        const auto column = *reinterpret_cast<const Pack<T>*>(&columns_[first + j * stride]);
 #pragma unroll
         for (int e = 0; e < pack; ++e) {
           if (first + e > j) l_[first + e] = fma(-l_[j], column.v[e], l_[first + e]);
@@ -133,7 +133,7 @@ class Group {
 
 template <class T, int N>
 __global__ void __launch_bounds__(threads) cholesky_registers(const __grid_constant__ SmallJob<T> job) {
-  __shared__ tile::Pack<T> shared[threads / N][Group<T, N>::shared_packs];
+  __shared__ Pack<T> shared[threads / N][Group<T, N>::shared_packs];
   Group<T, N> group(job, shared[thread_id() / N]);
   const bool factors = !job.a.empty();
   const bool finite = group.load(factors ? job.a : DeviceView<const T>(job.lower));

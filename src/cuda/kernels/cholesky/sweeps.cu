@@ -47,10 +47,10 @@ __device__ T await(const T* source, T message = 0) {
 
 template <class T, int Width>
 struct Shared {
-  static constexpr int pack = tile::pack_size<T>;
-  using Vectors = tile::Pack<T>[Width][side / pack];
+  static constexpr int pack = pack_size<T>;
+  using Vectors = Pack<T>[Width][side / pack];
 
-  tile::Pack<T> tiles[2][side * tile::Columns<T>::stride / pack];
+  Pack<T> tiles[2][side * tile::Columns<T>::stride / pack];
   Vectors vectors[2];
   T band_parts[Width][parts][side];
 
@@ -61,23 +61,7 @@ struct Shared {
 /// Writes L⁻ᵀ for a tile L. The block must be synchronized before, and is after.
 template <class T>
 __device__ __forceinline__ void invert(tile::Columns<T> lower, tile::Columns<T> target) {
-  using tile::block;
-  if (thread_id() < side) {
-    const int left = thread_id() / block * block;
-    const int unit = thread_id() % block;
-    const tile::Corner corner = tile::inverse_square(left);
-    const T reciprocal = T{1} / lower(thread_id(), thread_id());
-    T w[block];
-#pragma unroll
-    for (int i = 0; i < block; ++i) w[i] = static_cast<T>(i == unit);
-#pragma unroll
-    for (int j = 0; j < block; ++j) {
-      w[j] *= __shfl_sync(all_lanes, reciprocal, j, block);
-#pragma unroll
-      for (int i = j + 1; i < block; ++i) w[i] = fma(-lower(left + i, left + j), w[j], w[i]);
-      target(corner.top + unit, corner.left + j) = w[j];
-    }
-  }
+  tile::invert_squares(lower, target);
   __syncthreads();
   const bool has_strip = tile::Strip<T>::top() < side;
   tile::Strip<T> x;
@@ -99,7 +83,7 @@ struct Chain {
 /// Four adjacent lanes share the sum of one unknown, and lane w of them keeps it for right-hand side w.
 template <class T, int Width, bool Back>
 class Sweep {
-  static constexpr int pack = tile::pack_size<T>;
+  static constexpr int pack = pack_size<T>;
   static constexpr int packs = terms / pack;
 
  public:
@@ -151,7 +135,7 @@ class Sweep {
  private:
   /// This thread's share of one row of a tile, or of its transpose.
   struct Terms {
-    tile::Pack<T> l[packs];
+    Pack<T> l[packs];
   };
 
   [[nodiscard]] static __device__ int unknown() { return thread_id() / parts; }
@@ -183,7 +167,7 @@ class Sweep {
 #pragma unroll
         for (int e = 0; e < pack; ++e) loaded.l[p].v[e] = first[(p * parts * pack + e) * leading];
       } else {
-        loaded.l[p] = *reinterpret_cast<const tile::Pack<T>*>(first + p * parts * pack);
+        loaded.l[p] = *reinterpret_cast<const Pack<T>*>(first + p * parts * pack);
       }
     }
     return loaded;
@@ -227,7 +211,7 @@ class Sweep {
     for (int w = 0; w < Width; ++w) {
 #pragma unroll
       for (int p = 0; p < packs; ++p) {
-        const tile::Pack<T> x = shared_.vectors[buffer % 2][w][position(p, share) / pack];
+        const Pack<T> x = shared_.vectors[buffer % 2][w][position(p, share) / pack];
 #pragma unroll
         for (int e = 0; e < pack; ++e) sums[w][e % 2] = fma(row.l[p].v[e], x.v[e], sums[w][e % 2]);
       }
@@ -270,8 +254,8 @@ class Sweep {
   /// Replaces the diagonal tile in shared memory by its inverse times a tile of the band, transposed.
   __device__ __forceinline__ void fold_last_tile(int own, int step) const {
     const tile::Columns<T> folded = shared_.diagonal();
-    const auto pack_at = [&](int p, int share, int line) -> tile::Pack<T>& {
-      return *reinterpret_cast<tile::Pack<T>*>(&folded(position(p, share), line));
+    const auto pack_at = [&](int p, int share, int line) -> Pack<T>& {
+      return *reinterpret_cast<Pack<T>*>(&folded(position(p, share), line));
     };
     const Terms band = step == 0 ? first_terms(own) : band_terms(own, step);
 #pragma unroll
@@ -283,7 +267,7 @@ class Sweep {
       const T weight = Back ? shared_.inverse_transpose()(unknown(), j) : shared_.inverse_transpose()(j, unknown());
 #pragma unroll
       for (int p = 0; p < packs; ++p) {
-        const tile::Pack<T> row = pack_at(p, part(), j);
+        const Pack<T> row = pack_at(p, part(), j);
 #pragma unroll
         for (int e = 0; e < pack; ++e) sums.l[p].v[e] = fma(weight, row.v[e], sums.l[p].v[e]);
       }

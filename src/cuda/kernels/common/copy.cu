@@ -1,5 +1,7 @@
 #include "cuda/kernels/common/copy.hpp"
 
+#include <algorithm>
+
 #include "cuda/kernels/common/launch.cuh"
 #include "cuda/kernels/common/report.cuh"
 #include "cuda/kernels/common/warp.cuh"
@@ -9,6 +11,7 @@ namespace {
 
 constexpr int threads = 256;
 constexpr int side = 64;
+constexpr int identity_run = 1024;
 
 template <class T>
 __device__ T read(const CopyJob<T>& job, Index i, Index j, Index k) {
@@ -71,12 +74,17 @@ __global__ void __launch_bounds__(threads) copy_tiles(CopyJob<T> job) {
   }
 }
 
+/// A warp owns a run of one column at a time, so that finding its place costs little.
 template <class T>
 __global__ void write_identity(DeviceView<T> target) {
-  for (Index e = grid_thread_id(); e < target.rows * target.cols * target.batch; e += grid_threads()) {
-    const Index i = e % target.rows;
-    const Index j = e / target.rows % target.cols;
-    *target.address(i, j, e / target.rows / target.cols) = i == j ? T{1} : T{0};
+  const Index runs = ceil_div(target.rows, identity_run);
+  for (Index k = grid_thread_id() / warp_size; k < runs * target.cols * target.batch; k += grid_threads() / warp_size) {
+    const Index top = k % runs * identity_run;
+    const Index j = k / runs % target.cols;
+    T* const column = target.address(0, j, k / runs / target.cols);
+    for (Index i = top + lane_id(); i < std::min(target.rows, top + identity_run); i += warp_size) {
+      column[i * target.row_stride] = i == j ? T{1} : T{0};
+    }
   }
 }
 
@@ -104,8 +112,9 @@ cudaError_t copy_matrix(cudaStream_t stream, const CopyJob<T>& job) {
 
 template <class T>
 cudaError_t set_identity(cudaStream_t stream, DeviceView<T> target) {
-  const dim3 grid = strided_grid(target.rows * target.cols * target.batch, threads);
-  return launch(write_identity<T>, {stream, grid, threads}, target.row_stride == 1 ? target : target.transposed());
+  if (target.row_stride != 1) target = target.transposed();
+  const Index runs = ceil_div(target.rows, identity_run) * target.cols * target.batch;
+  return launch(write_identity<T>, {stream, strided_grid(runs, threads / warp_size), threads}, target);
 }
 
 template <class T>

@@ -14,6 +14,9 @@ struct Launch {
   dim3 grid;
   int threads;
   std::size_t shared_bytes = 0;
+  /// Of any launch of the kernel, if they differ. They must all set the same limit, since other threads share it.
+  std::size_t most_shared_bytes = shared_bytes;
+  cudaLaunchAttribute attribute{.id = cudaLaunchAttributeIgnore, .pad = {}, .val = {}};
 };
 
 /// The most blocks that a grid-stride kernel asks for: enough to fill any GPU many times.
@@ -29,9 +32,8 @@ template <class... Parameters, class... Arguments>
 cudaError_t launch(void (*kernel)(Parameters...), const Launch& shape, const Arguments&... arguments) {
   constexpr std::size_t default_shared_limit = std::size_t{47} * 1024;  // Leaves room for static shared memory.
   if (shape.shared_bytes > default_shared_limit) {
-    // A kernel must ask for the same amount in every launch, since other threads share this attribute.
-    const cudaError_t status =
-        cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, static_cast<int>(shape.shared_bytes));
+    const cudaError_t status = cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                                    static_cast<int>(shape.most_shared_bytes));
     if (status != cudaSuccess) return status;
   }
   cudaLaunchConfig_t config{};
@@ -39,6 +41,9 @@ cudaError_t launch(void (*kernel)(Parameters...), const Launch& shape, const Arg
   config.blockDim = dim3(static_cast<unsigned>(shape.threads));
   config.dynamicSmemBytes = shape.shared_bytes;
   config.stream = shape.stream;
+  cudaLaunchAttribute attribute = shape.attribute;
+  config.attrs = &attribute;
+  config.numAttrs = attribute.id == cudaLaunchAttributeIgnore ? 0 : 1;
   return cudaLaunchKernelEx(&config, kernel, arguments...);
 }
 

@@ -239,17 +239,13 @@ __global__ void __launch_bounds__(W::threads, 1) wide_product(Problem problem) {
 template <class W>
 cudaError_t run(cudaStream_t stream, Stages a, const hal::Fp4Source& upper, const hal::Fp4Source& lower,
                 DeviceView<std::uint16_t> c) {
-  const cudaError_t status =
-      cudaFuncSetAttribute(wide_product<W>, cudaFuncAttributeMaxDynamicSharedMemorySize, W::shared_bytes);
-  if (status != cudaSuccess) return status;
-  cudaLaunchAttribute early{};
-  early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
-  early.val.programmaticStreamSerializationAllowed = 1;
-  const dim3 grid(static_cast<unsigned>(W::tile.blocks(c.rows, c.cols, c.batch)));
-  const cudaLaunchConfig_t config{grid, dim3(W::threads), W::shared_bytes, stream, &early, 1};
+  Launch shape{stream, dim3(static_cast<unsigned>(W::tile.blocks(c.rows, c.cols, c.batch))), W::threads,
+               W::shared_bytes};
+  shape.attribute.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  shape.attribute.val.programmaticStreamSerializationAllowed = 1;
   const auto depth = static_cast<int>(upper.depth());
-  return cudaLaunchKernelEx(&config, wide_product<W>,
-                            Problem{a.values, upper, lower, c, depth, static_cast<int>(ceil_div(depth, stage_depth))});
+  return launch(wide_product<W>, shape,
+                Problem{a.values, upper, lower, c, depth, static_cast<int>(ceil_div(depth, stage_depth))});
 }
 
 template <Fp4Format Format, std::size_t... Positions, class... Arguments>

@@ -18,7 +18,7 @@ namespace {
 
 using gram::depth;
 using gram::side;
-using Pair = tile::Pack<double>;
+using Pair = Pack<double>;
 using Fragment = tile::Fragment<double>;
 
 constexpr int threads = 256;

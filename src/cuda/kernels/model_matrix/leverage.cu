@@ -17,7 +17,7 @@ namespace {
 
 using leverage::depth;
 using leverage::side;
-using Pair = tile::Pack<double>;
+using Pair = Pack<double>;
 
 constexpr int threads = 256;
 constexpr int squares = side / depth;  ///< Of 16 × 16, in a slab of T.

@@ -29,15 +29,22 @@ class PhaseBarrier {
     asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
   }
 
-  /// Arrives, and starts a copy that the phase also waits for. Everything is a multiple of 16 bytes. Needs compute
-  /// capability 9.0.
+  /// Arrives, and has the phase also wait for this many bytes of bulk copies or messages. Needs compute capability 9.0.
+  __device__ __forceinline__ void arrive_expecting([[maybe_unused]] int bytes) {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(address()), "r"(bytes) : "memory");
+#else
+    __trap();
+#endif
+  }
+
+  /// The same for a copy that it starts. Everything is a multiple of 16 bytes.
   __device__ __forceinline__ void arrive_with_bulk_copy(void* shared, const void* global, int bytes) {
-    asm volatile(
-        "mbarrier.arrive.expect_tx.shared::cta.b64 _, [%3], %2;\n"
-        "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(
-            shared_address_of(shared)),
-        "l"(global), "r"(bytes), "r"(address())
-        : "memory");
+    arrive_expecting(bytes);
+    asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(
+                     shared_address_of(shared)),
+                 "l"(global), "r"(bytes), "r"(address())
+                 : "memory");
   }
 
   /// Waits while the current phase has this parity.

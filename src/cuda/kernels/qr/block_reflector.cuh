@@ -47,7 +47,7 @@ __device__ __forceinline__ void multiply_quad(const T* m, const T* w, T (&z)[4])
     for (int k = 0; k < 4; ++k) factors[k] = m[(first + k) * tile_size + lane_id()];
 #pragma unroll
     for (int c = 0; c < 4; ++c) {
-      const auto terms = *reinterpret_cast<const Four<T>*>(w + c * tile_size + first);
+      const auto terms = *reinterpret_cast<const Pack<T, 4>*>(w + c * tile_size + first);
 #pragma unroll
       for (int k = 0; k < 4; ++k) z[c] = fma(factors[k], terms.v[k], z[c]);
     }

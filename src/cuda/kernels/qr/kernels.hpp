@@ -29,9 +29,6 @@ cudaError_t unscale_columns(cudaStream_t stream, DeviceView<const T> from, Devic
                             const Status& status);
 
 template <class T>
-cudaError_t set_identity(cudaStream_t stream, DeviceView<T> out);
-
-template <class T>
 struct VendorFactors {
   DeviceView<const T> input;  ///< Unscaled.
   const int* exponents;

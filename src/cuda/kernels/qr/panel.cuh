@@ -121,7 +121,7 @@ class Panel {
     const T* pivot_row = team_->pivot_row(side);
     const int owner = 4 * g + Q;
     const auto h = Reflector<T>::of(pivot_row[owner], __shfl_sync(all_lanes, dot, owner));
-    const auto pivots = *reinterpret_cast<const Four<T>*>(pivot_row + 4 * lane_g());
+    const auto pivots = *reinterpret_cast<const Pack<T, 4>*>(pivot_row + 4 * lane_g());
     T multiples[Groups];
 #pragma unroll
     for (int q = Q; q < Groups; ++q) {
@@ -155,10 +155,10 @@ class Panel {
   template <int Q>
   __device__ __forceinline__ void split_off_pivot_row(int g, Column& u) const {
     const auto& rows = strip_->tiles[0].v[Q];
-    Four<T> entries{};
+    Pack<T, 4> entries{};
 #pragma unroll
     for (int q = 0; q < Groups; ++q) entries.v[q] = (g & 1) != 0 ? rows[q][1] : rows[q][0];
-    if (lane_t() == g >> 1) *reinterpret_cast<Four<T>*>(&team_->box().own_pivot_row[g & 1][4 * lane_g()]) = entries;
+    if (lane_t() == g >> 1) *reinterpret_cast<Pack<T, 4>*>(&team_->box().own_pivot_row[g & 1][4 * lane_g()]) = entries;
 #pragma unroll
     for (int k = 0; k < 2 * Q + 2; ++k) {
       if (k < 2 * Q || 2 * lane_t() + k % 2 <= g) u[0][k / 2][k % 2] = 0;

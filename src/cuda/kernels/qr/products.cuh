@@ -53,7 +53,7 @@ class Products<float> {
 #pragma unroll
     for (int block = 0; block < 16; ++block) {
       const Pair<float> pair = reflector_pair(v, diagonal, block % 4, block / 4);
-      split(pair.first * reflector_gain, pair.second * reflector_gain, words[block * warp_size],
+      split(pair.v[0] * reflector_gain, pair.v[1] * reflector_gain, words[block * warp_size],
             words[low_offset + block * warp_size]);
     }
   }
@@ -140,7 +140,7 @@ class Products<float> {
 #pragma unroll
     for (int k = 0; k < 4; ++k) {
       const Pair<float> pair = pair_of(k % 2, k / 2);
-      split(pair.first, pair.second, halves.high[k], halves.low[k]);
+      split(pair.v[0], pair.v[1], halves.high[k], halves.low[k]);
     }
     return halves;
   }
@@ -204,7 +204,7 @@ class Products<double> {
           const auto v = *reinterpret_cast<const Pair<double>*>(corner + s * tile_elements + 64 * (4 * n + i));
           const auto& left = c.tiles[s].v[i][2 * half];
           const auto& right = c.tiles[s].v[i][2 * half + 1];
-          ptx::mma_16x8x8(sums[n], {left[0], right[0], left[1], right[1]}, {v.first, v.second});
+          ptx::mma_16x8x8(sums[n], {left[0], right[0], left[1], right[1]}, {v.v[0], v.v[1]});
         }
       }
 #pragma unroll
@@ -224,8 +224,8 @@ class Products<double> {
 #pragma unroll
       for (int k = 0; k < 8; ++k) {
         const Pair<double> pair = square_pair(z, 2 * half + k % 2, k / 2);
-        a[k / 2][k % 2] = pair.first;
-        a[k / 2][k % 2 + 2] = pair.second;
+        a[k / 2][k % 2] = pair.v[0];
+        a[k / 2][k % 2 + 2] = pair.v[1];
       }
 #pragma unroll
       for (int s = 0; s < tiles_per_warp; ++s) {

@@ -1,4 +1,4 @@
-// Passes over whole matrices: scaling their columns, and filling them.
+// Passes over whole matrices, which scale their columns.
 #include "cuda/kernels/common/launch.cuh"
 #include "cuda/kernels/common/warp.cuh"
 #include "cuda/kernels/qr/scaling.cuh"
@@ -108,15 +108,6 @@ __global__ void __launch_bounds__(threads) unscale(Pieces pieces, DeviceView<con
   });
 }
 
-template <class T>
-__global__ void __launch_bounds__(threads) fill_identity(Pieces pieces, DeviceView<T> out) {
-  pieces.for_each([&](const Run& run) {
-    for (Index row = run.first; row < run.end; row += run.step) {
-      *out.address(row, run.column, run.member) = row == run.column ? T{1} : T{0};
-    }
-  });
-}
-
 }  // namespace
 
 template <class T>
@@ -138,19 +129,11 @@ cudaError_t unscale_columns(cudaStream_t stream, DeviceView<const T> from, Devic
   return launch(unscale<T>, pieces.shape(stream), pieces, from, to, exponents, scaled_exponent(from.rows), status);
 }
 
-template <class T>
-cudaError_t set_identity(cudaStream_t stream, DeviceView<T> out) {
-  const Pieces pieces = Pieces::of(out);
-  return launch(fill_identity<T>, pieces.shape(stream), pieces, out);
-}
-
 template cudaError_t scale_columns(cudaStream_t, DeviceView<const float>, DeviceView<float>, int*, const Status&);
 template cudaError_t scale_columns(cudaStream_t, DeviceView<const double>, DeviceView<double>, int*, const Status&);
 template cudaError_t unscale_columns(cudaStream_t, DeviceView<const float>, DeviceView<float>, const int*,
                                      const Status&);
 template cudaError_t unscale_columns(cudaStream_t, DeviceView<const double>, DeviceView<double>, const int*,
                                      const Status&);
-template cudaError_t set_identity(cudaStream_t, DeviceView<float>);
-template cudaError_t set_identity(cudaStream_t, DeviceView<double>);
 
 }  // namespace gamhal::cuda::qr

@@ -35,13 +35,8 @@ cudaError_t find_tuned_kernels(bool& found) { return ptx::find_clusters(factor_p
 
 template <class T>
 cudaError_t factor_panels(cudaStream_t stream, const PanelJob<T>& job) {
-  const ptx::ClusterLaunch shape{stream,
-                                 static_cast<unsigned>(job.a.batch),
-                                 job.team.ranks,
-                                 job.team.warps * warp_size,
-                                 sizeof(Mailbox<T>),
-                                 sizeof(Mailbox<T>)};
-  return ptx::launch_clusters(job.a.cols <= 16 ? factor_panel<T, 2> : factor_panel<T, 4>, shape, job);
+  const Launch shape{stream, dim3(static_cast<unsigned>(job.a.batch)), job.team.warps * warp_size, sizeof(Mailbox<T>)};
+  return ptx::launch_clusters(job.a.cols <= 16 ? factor_panel<T, 2> : factor_panel<T, 4>, shape, job.team.ranks, job);
 }
 
 template cudaError_t factor_panels(cudaStream_t, const PanelJob<float>&);

@@ -184,13 +184,9 @@ __global__ void __launch_bounds__(block_threads, resident_blocks<T>) factor_stri
 template <class T>
 cudaError_t factor_strips(cudaStream_t stream, const StripsJob<T>& job) {
   const auto teams = static_cast<unsigned>(job.a.batch * ceil_div(job.a.cols, tile_size));
-  const ptx::ClusterLaunch shape{stream,
-                                 teams,
-                                 job.team.ranks,
-                                 job.team.warps * warp_size,
-                                 BlockSpace<T>::bytes(job.team.warps),
-                                 BlockSpace<T>::bytes(max_warps)};
-  return ptx::launch_clusters(factor_strip<T>, shape, job);
+  const Launch shape{stream, dim3(teams), job.team.warps * warp_size, BlockSpace<T>::bytes(job.team.warps),
+                     BlockSpace<T>::bytes(max_warps)};
+  return ptx::launch_clusters(factor_strip<T>, shape, job.team.ranks, job);
 }
 
 template cudaError_t factor_strips(cudaStream_t, const StripsJob<float>&);

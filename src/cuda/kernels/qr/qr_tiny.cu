@@ -1,6 +1,7 @@
 // Matrices of at most 32 × 32. A lane holds a whole column, so the only traffic is the broadcast of each reflector, and
 // a warp factors as many members as its lanes can hold.
 #include "cuda/kernels/common/launch.cuh"
+#include "cuda/kernels/common/pack.cuh"
 #include "cuda/kernels/common/warp.cuh"
 #include "cuda/kernels/qr/reflector.cuh"
 
@@ -8,12 +9,6 @@ namespace gamhal::cuda::qr {
 namespace {
 
 constexpr int max_threads = 128;
-
-template <class T>
-struct alignas(16) Vector {
-  static constexpr int size = 16 / sizeof(T);
-  T v[size];
-};
 
 /// The lanes of a member are adjacent, and there are 2^`lane_bits` of them.
 template <class T>
@@ -27,11 +22,11 @@ struct TinyJob {
 
 template <class T, int Rows>
 __device__ __forceinline__ void load_column(const TinyJob<T>& job, const T* source, int rows, T (&x)[Rows]) {
-  constexpr int size = Vector<T>::size;
+  constexpr int size = pack_size<T>;
   if (job.by_vectors) {
 #pragma unroll
     for (int i = 0; i < Rows; i += size) {
-      const auto part = i < rows ? *reinterpret_cast<const Vector<T>*>(source + i) : Vector<T>{};
+      const auto part = i < rows ? *reinterpret_cast<const Pack<T>*>(source + i) : Pack<T>{};
 #pragma unroll
       for (int k = 0; k < size; ++k) x[i + k] = part.v[k];
     }
@@ -43,14 +38,14 @@ __device__ __forceinline__ void load_column(const TinyJob<T>& job, const T* sour
 
 template <class T, int Rows>
 __device__ __forceinline__ void store_column(const TinyJob<T>& job, const T (&x)[Rows], int rows, T* target) {
-  constexpr int size = Vector<T>::size;
+  constexpr int size = pack_size<T>;
   if (job.by_vectors) {
 #pragma unroll
     for (int i = 0; i < Rows; i += size) {
-      Vector<T> part;
+      Pack<T> part;
 #pragma unroll
       for (int k = 0; k < size; ++k) part.v[k] = x[i + k];
-      if (i < rows) *reinterpret_cast<Vector<T>*>(target + i) = part;
+      if (i < rows) *reinterpret_cast<Pack<T>*>(target + i) = part;
     }
     return;
   }
@@ -127,8 +122,8 @@ template <class T>
 cudaError_t factor_tiny(cudaStream_t stream, DeviceView<T> a, DeviceView<T> tau, const Status& status) {
   TinyJob<T> job{a, tau, status, 0, false};
   while (Index{1} << job.lane_bits < a.cols) ++job.lane_bits;
-  job.by_vectors = a.row_stride == 1 && (a.rows | a.col_stride | a.batch_stride) % Vector<T>::size == 0 &&
-                   reinterpret_cast<std::uintptr_t>(a.data) % sizeof(Vector<T>) == 0;
+  job.by_vectors = a.row_stride == 1 && (a.rows | a.col_stride | a.batch_stride) % pack_size<T> == 0 &&
+                   reinterpret_cast<std::uintptr_t>(a.data) % sizeof(Pack<T>) == 0;
   const Index lanes = a.batch << job.lane_bits;
   const int threads =
       lanes > Index{1} << 15 ? max_threads : warp_size;  // A few warps run best on separate multiprocessors.

@@ -15,7 +15,7 @@ struct alignas(16) Mailbox {
   T own_pivot_row[2][warp_size];
   T sent_pivot_row[2][warp_size];
   T unscale[warp_size];
-  ptx::ArrivalCounter arrivals[2];
+  ptx::PhaseBarrier arrivals[2];
 };
 
 /// Combines a lane's entries of `count` rows, at most 8, in a fixed order. Zero must be neutral to `op`.
@@ -61,8 +61,8 @@ class Team {
     }
     for (int row = warp_; row < 2 * max_ranks; row += warps()) box.from_ranks[row % 2][row / 2][lane_id()] = 0;
     if (ptx::block_thread() == 0) {
-      ptx::start_counter(&box.arrivals[0]);
-      ptx::start_counter(&box.arrivals[1]);
+      for (ptx::PhaseBarrier& barrier : box.arrivals) barrier.start(1);
+      ptx::show_barriers_to_cluster();
     }
     __syncwarp();
     ptx::cluster_sync();
@@ -88,8 +88,8 @@ class Team {
   /// the next but one there must be a block barrier.
   __device__ void send(int to, T* target, T value) const { ptx::send(to, target, value, arrivals()); }
   __device__ void receive(int values) {
-    if (ptx::block_thread() == 0) ptx::expect_bytes(arrivals(), values * static_cast<int>(sizeof(T)));
-    ptx::await_phase(arrivals(), (exchanges_ >> 1) & 1);
+    if (ptx::block_thread() == 0) arrivals()->arrive_expecting(values * static_cast<int>(sizeof(T)));
+    arrivals()->wait((exchanges_ >> 1) & 1);
     ++exchanges_;
   }
 
@@ -115,7 +115,7 @@ class Team {
   }
 
  private:
-  [[nodiscard]] __device__ ptx::ArrivalCounter* arrivals() const { return &box_->arrivals[exchanges_ & 1]; }
+  [[nodiscard]] __device__ ptx::PhaseBarrier* arrivals() const { return &box_->arrivals[exchanges_ & 1]; }
 
   Mailbox<T>* box_;
   TeamShape shape_;

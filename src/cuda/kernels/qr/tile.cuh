@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "cuda/kernels/common/pack.cuh"
 #include "cuda/kernels/common/warp.cuh"
 #include "cuda/kernels/ptx/memory.cuh"
 #include "cuda/kernels/qr/geometry.hpp"
@@ -51,14 +52,7 @@ struct Strip {
 };
 
 template <class T>
-struct alignas(2 * sizeof(T)) Pair {
-  T first, second;
-};
-
-template <class T>
-struct alignas(16) Four {
-  T v[4];
-};
+using Pair = Pack<T, 2>;
 
 /// At most `team_rows` × 32 elements of a matrix in global memory. Around them, loads see zeros and stores do nothing.
 template <class T>
@@ -126,8 +120,8 @@ class Window {
     __device__ void operator()(Value& value, const T* source) const { value = *source; }
     __device__ void operator()(Value (&pair)[2], const T* source) const {
       const auto loaded = *reinterpret_cast<const Pair<Value>*>(source);
-      pair[0] = loaded.first;
-      pair[1] = loaded.second;
+      pair[0] = loaded.v[0];
+      pair[1] = loaded.v[1];
     }
   };
 

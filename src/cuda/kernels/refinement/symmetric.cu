@@ -5,6 +5,7 @@
 #include "cuda/kernels/refinement/symmetric.hpp"
 
 #include "cuda/kernels/common/launch.cuh"
+#include "cuda/kernels/common/pack.cuh"
 #include "cuda/kernels/common/warp.cuh"
 
 namespace gamhal::cuda {
@@ -137,9 +138,7 @@ __global__ void __launch_bounds__(threads, Width == 1 ? 2 : 1)
       [&](Index i, int w) { return matrix.scales[i] * v.data[i + w * v.rows]; }, [](auto&&... /*batch*/) {});
 }
 
-struct alignas(batch_cols * sizeof(float)) Rounded {
-  float v[batch_cols];
-};
+using Rounded = Pack<float, batch_cols>;
 
 __global__ void __launch_bounds__(threads, 2)
     round_and_sum(SymmetricMatrix matrix, float shift, DeviceView<float> target, int* not_finite) {

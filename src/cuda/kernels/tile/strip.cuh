@@ -83,6 +83,28 @@ __device__ __forceinline__ void accumulate(Strip<T>& sum, Columns<T> ring, Band<
   }
 }
 
+/// Puts the inverse of each diagonal square of L where `solve_strip` needs it. `inverses` may be L's own tile. A thread
+/// works out one column.
+template <class T>
+__device__ __forceinline__ void invert_squares(Columns<T> lower, Columns<T> inverses) {
+  if (thread_id() >= side) return;
+  const int left = thread_id() / block * block;
+  const int unit = thread_id() % block;
+  const Corner corner = inverse_square(left);
+  const T reciprocal = T{1} / lower(thread_id(), thread_id());
+  T w[block];
+#pragma unroll
+  for (int i = 0; i < block; ++i) w[i] = static_cast<T>(i == unit);
+#pragma unroll
+  for (int j = 0; j < block; ++j) {
+    w[j] *= __shfl_sync(all_lanes, reciprocal, j, block);
+#pragma unroll
+    for (int i = j + 1; i < block; ++i) w[i] = fma(-lower(left + i, left + j), w[j], w[i]);
+  }
+#pragma unroll
+  for (int j = 0; j < block; ++j) inverses(corner.top + unit, corner.left + j) = w[j];
+}
+
 /// Replaces X by X L⁻ᵀ. `inverses` holds those of L's diagonal squares, where `inverse_square` says. A product with an
 /// inverse is not backward stable, so each is corrected once from its residual.
 template <class Product, class T>

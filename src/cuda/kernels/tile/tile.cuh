@@ -1,20 +1,12 @@
 // The 64 × 64 tile in shared memory, and its copies to and from global memory.
 #pragma once
 
+#include "cuda/kernels/common/pack.cuh"
 #include "cuda/kernels/common/warp.cuh"
 #include "cuda/kernels/ptx/memory.cuh"
 #include "cuda/kernels/tile/shape.hpp"
 
 namespace gamhal::cuda::tile {
-
-/// The elements in 16 bytes, the widest load.
-template <class T>
-inline constexpr int pack_size = 16 / sizeof(T);
-
-template <class T>
-struct alignas(16) Pack {
-  T v[pack_size<T>];
-};
 
 /// Columns of `side` rows in shared memory. One pack of padding puts the lanes of a fragment load in distinct banks.
 template <class T>

@@ -5,18 +5,11 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "cuda/kernels/common/launch.cuh"
+#include "cuda/kernels/ptx/phases.cuh"
 #include "emulator/block.hpp"
 
 namespace gamhal::cuda::ptx {
-
-struct ClusterLaunch {
-  cudaStream_t stream;
-  unsigned clusters;
-  int blocks;
-  int threads;
-  std::size_t shared_bytes;
-  std::size_t most_shared_bytes;
-};
 
 inline std::ptrdiff_t rank_bytes =
     0;  // NOLINT(cppcoreguidelines-avoid-non-const-global-variables): of the running grid.
@@ -28,15 +21,15 @@ cudaError_t find_clusters(void (*)(Job), bool& found) {
 }
 
 template <class Job>
-cudaError_t launch_clusters(void (*kernel)(Job), const ClusterLaunch& shape, const Job& job) {
-  if (shape.clusters == 0 || shape.blocks > 8 || shape.shared_bytes > shape.most_shared_bytes ||
+cudaError_t launch_clusters(void (*kernel)(Job), const Launch& shape, int blocks, const Job& job) {
+  if (shape.grid.x == 0 || blocks > 8 || shape.shared_bytes > shape.most_shared_bytes ||
       shape.most_shared_bytes > emulator::max_shared_bytes) {
     return cudaErrorInvalidValue;
   }
   cudaLaunchConfig_t config{};
-  config.gridDim = dim3(shape.clusters);
-  config.blockDim = dim3(static_cast<unsigned>(shape.threads), static_cast<unsigned>(shape.blocks));
-  config.dynamicSmemBytes = shape.shared_bytes * static_cast<std::size_t>(shape.blocks);
+  config.gridDim = shape.grid;
+  config.blockDim = dim3(static_cast<unsigned>(shape.threads), static_cast<unsigned>(blocks));
+  config.dynamicSmemBytes = shape.shared_bytes * static_cast<std::size_t>(blocks);
   emulator::run_grid(config, [&] {
     rank_bytes = static_cast<std::ptrdiff_t>(shape.shared_bytes);
     kernel(job);
@@ -65,35 +58,12 @@ T* in_rank(int rank, T* shared) {
 
 inline int load_from(int rank, const int* shared) { return *in_rank(rank, shared); }
 
-struct ArrivalCounter {
-  std::int32_t missing;
-  std::int16_t expecting;
-  std::int16_t parity;
-
-  void add(int bytes) {
-    missing += bytes;
-    if (expecting != 0 && missing < 0) emulator::fail("more bytes arrive than a phase expects");
-    if (expecting != 0 && missing == 0) *this = {0, 0, static_cast<std::int16_t>(1 - parity)};
-    emulator::note_progress();
-  }
-};
-
-inline void start_counter(ArrivalCounter* counter) { *counter = {}; }
+inline void show_barriers_to_cluster() {}
 
 template <class T>
-void send(int rank, T* shared, T value, ArrivalCounter* counter) {
+void send(int rank, T* shared, T value, PhaseBarrier* barrier) {
   *in_rank(rank, shared) = value;
-  in_rank(rank, counter)->add(-static_cast<int>(sizeof(T)));
-}
-
-inline void expect_bytes(ArrivalCounter* counter, int bytes) {
-  if (counter->expecting != 0) emulator::fail("a phase is armed twice");
-  counter->expecting = 1;
-  counter->add(bytes);
-}
-
-inline void await_phase(const ArrivalCounter* counter, int parity) {
-  while (counter->parity == parity) emulator::poll();
+  in_rank(rank, barrier)->count_bytes(sizeof(T));
 }
 
 }  // namespace gamhal::cuda::ptx

@@ -12,13 +12,27 @@ class PhaseBarrier {
  public:
   void start(int arrivals) {
     missing_ = expected_ = static_cast<std::int16_t>(arrivals);
+    missing_bytes_ = 0;
     parity_ = 0;
   }
 
   void arrive() {
-    if (--missing_ == 0) {
+    if (--missing_ < 0) emulator::fail("more arrivals than a phase expects");
+    count_bytes(0);
+  }
+
+  void arrive_expecting(int bytes) {
+    missing_bytes_ += bytes;
+    arrive();
+  }
+
+  /// For the other stand-ins: bytes have landed.
+  void count_bytes(int bytes) {
+    missing_bytes_ -= bytes;
+    if (missing_ == 0 && missing_bytes_ < 0) emulator::fail("more bytes arrive than a phase expects");
+    if (missing_ == 0 && missing_bytes_ == 0) {
       missing_ = expected_;
-      parity_ = 1 - parity_;
+      parity_ ^= 1U;
     }
     emulator::note_progress();
   }
@@ -41,13 +55,14 @@ class PhaseBarrier {
   }
 
   void wait(int parity) const {
-    while (parity_ == parity) emulator::poll();
+    while (static_cast<int>(parity_) == parity) emulator::poll();
   }
 
  private:
   std::int16_t missing_;
   std::int16_t expected_;
-  std::int32_t parity_;
+  std::int32_t missing_bytes_ : 31;
+  std::uint32_t parity_ : 1;
 };
 
 }  // namespace gamhal::cuda::ptx
