@@ -42,7 +42,6 @@ kernel_sources = files(
   'kernels/family/family.cu',
   'kernels/fp4/conversions.cu',
   'kernels/indefinite/indefinite.cu',
-  'kernels/model_matrix/gram.cu',
   'kernels/model_matrix/leverage.cu',
   'kernels/model_matrix/thin_products.cu',
   'kernels/penalty/penalty.cu',
@@ -64,6 +63,7 @@ hopper_kernel_sources = files(
   'kernels/fp4/skinny.cu',
   'kernels/fp4/stages.cu',
   'kernels/fp4/wide.cu',
+  'kernels/model_matrix/gram.cu',
 )
 
 nvcc = find_program('nvcc', dirs: '/usr/local/cuda/bin', required: get_option('cuda'))

@@ -23,15 +23,27 @@ constexpr StatusWord not_finite = status_word::result_failure(Errc::not_finite);
 class Engine final : public LoggingEngine<hal::ModelMatrixEngine> {
  public:
   Engine(const std::shared_ptr<Context>& context, const FailureLog& log, const ModelMatrixRoute& route,
-         Buffer<double> workspace, cublasHandle_t blas)
-      : LoggingEngine(context, log), route_(route), workspace_(std::move(workspace)), blas_(blas) {}
+         Buffer<double> workspace, Buffer<int> pace, cublasHandle_t blas)
+      : LoggingEngine(context, log),
+        route_(route),
+        workspace_(std::move(workspace)),
+        pace_(std::move(pace)),
+        blas_(blas) {}
 
   Result<> gram(hal::CallId call, Input x, const GramArguments& work) override {
     GAMHAL_TRY(const auto scope, context().enter());
     const Reporter reporter = log().reporter(call);
     if (!route_.tuned) return vendor_gram(reporter, x, work);
-    const GramJob job{x,         work.weights,    work.response,      work.xtwx,
-                      work.xtwz, work.accumulate, route_.gram_splits, workspace_.get(),
+    const GramJob job{x,
+                      work.weights,
+                      work.response,
+                      work.xtwx,
+                      work.xtwz,
+                      work.accumulate,
+                      route_.gram_splits,
+                      workspace_.get(),
+                      x.rows >= route_.paced_rows ? pace_.get() : nullptr,
+                      context().gpu().multiprocessors,
                       reporter};
     return checked(form_gram(context().stream(), job), "the Gram kernel");
   }
@@ -135,6 +147,7 @@ class Engine final : public LoggingEngine<hal::ModelMatrixEngine> {
 
   ModelMatrixRoute route_;
   Buffer<double> workspace_;
+  Buffer<int> pace_;
   cublasHandle_t blas_;
 };
 
@@ -145,8 +158,12 @@ Result<std::unique_ptr<hal::ModelMatrixEngine>> ModelMatrixBackend::make_engine(
   GAMHAL_TRY(const auto log, FailureLog::create_single(context_));
   const ModelMatrixRoute route = choose_model_matrix_route(context_->gpu(), max_rows, p);
   GAMHAL_TRY(auto workspace, context_->allocate<double>(route.workspace_elements));
+  Buffer<int> pace;
+  if (route.tuned) {
+    GAMHAL_TRY(pace, context_->allocate<int>(gram::pace_words(p, route.gram_splits, context_->gpu().multiprocessors)));
+  }
   GAMHAL_TRY(auto* blas, context_->blas());
-  return std::make_unique<Engine>(context_, log, route, std::move(workspace), blas);
+  return std::make_unique<Engine>(context_, log, route, std::move(workspace), std::move(pace), blas);
 }
 
 }  // namespace gamhal::cuda

@@ -1,6 +1,7 @@
 #include "cuda/model_matrix_route.hpp"
 
 #include <algorithm>
+#include <limits>
 
 #include "cuda/kernels/model_matrix/shape.hpp"
 
@@ -13,11 +14,13 @@ constexpr Index largest_workspace = Index{1} << 25;
 /// Filling a block's pipeline, and writing and adding its partial sum, take about as long as this many slabs.
 constexpr Index block_overhead = 6;
 
+/// A smaller X stays in the L2 cache by itself.
+constexpr Index paced_elements = Index{1} << 22;
+
 /// cuBLAS does not split the long sums of syrkx, so it needs this many columns to fill the GPU.
 constexpr Index symmetric_product_from = 1536;
 
-/// The split with the shortest estimated time. Blocks on the diagonal take an eighth longer, which only later waves
-/// hide.
+/// The split with the shortest estimated time. Blocks on the diagonal take an eighth longer, and come last.
 int choose_gram_splits(const GpuTraits& gpu, Index n, Index p) {
   const Index slabs = ceil_div(n, Index{gram::depth} * gram::fold(p));
   const Index room = largest_workspace / (gram::fold(p) * gram::part_elements(p));
@@ -25,8 +28,10 @@ int choose_gram_splits(const GpuTraits& gpu, Index n, Index p) {
     const Index waves = ceil_div(splits * gram::tasks(p), gpu.multiprocessors);
     return (8 * waves + 1) * (ceil_div(slabs, splits) + block_overhead);
   };
+  // With two tasks, a second wave would read all of X again, which takes longer than its products.
+  const Index most = gpu.multiprocessors / (gram::tasks(p) == 2 ? 2 : 1);
   Index best = 1;
-  for (Index splits = 2; splits <= std::min({room, slabs, Index{gpu.multiprocessors}}); ++splits) {
+  for (Index splits = 2; splits <= std::min({room, slabs, most}); ++splits) {
     if (eighths(splits) < eighths(best)) best = splits;
   }
   return static_cast<int>(best);
@@ -38,6 +43,7 @@ ModelMatrixRoute choose_model_matrix_route(const GpuTraits& gpu, Index max_rows,
   ModelMatrixRoute route{.tuned = runs_tuned_kernels(gpu)};
   if (route.tuned) {
     route.gram_splits = choose_gram_splits(gpu, max_rows, p);
+    route.paced_rows = gram::tasks(p) > 1 ? paced_elements / p : std::numeric_limits<Index>::max();
     route.most_thin_columns = thin_product::width;
     route.workspace_elements =
         std::max(Index{route.gram_splits} * gram::fold(p) * gram::part_elements(p), leverage::packed_elements(p));

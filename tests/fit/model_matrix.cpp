@@ -7,9 +7,10 @@ namespace {
 
 /// Each edge of a band, a tile, a pair of tiles and a task, and enough rows to wrap every ring of copies.
 std::vector<std::pair<Index, Index>> shapes() {
-  std::vector<std::pair<Index, Index>> all{{1, 1},     {1, 9},     {7, 1},     {15, 17},    {64, 64},    {129, 63},
-                                           {111, 65},  {130, 128}, {50, 129},  {97, 193},   {200, 256},  {33, 257},
-                                           {150, 330}, {90, 530},  {40, 1600}, {70001, 20}, {30000, 70}, {9002, 200}};
+  std::vector<std::pair<Index, Index>> all{{1, 1},      {1, 9},      {7, 1},      {15, 17},    {64, 64},
+                                           {129, 63},   {111, 65},   {130, 128},  {50, 129},   {97, 193},
+                                           {200, 256},  {33, 257},   {150, 330},  {90, 530},   {40, 1600},
+                                           {70001, 20}, {30000, 70}, {9002, 200}, {33001, 130}};
   std::erase_if(all, [](auto shape) { return !fits(std::max(shape.first, shape.second)); });
   return all;
 }

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "cuda/kernels/common/aligned_shared.cuh"
 #include "cuda/kernels/common/launch.cuh"
 #include "cuda/kernels/fp4/products.hpp"
 #include "cuda/kernels/fp4/readers.cuh"
@@ -228,8 +229,7 @@ __device__ __forceinline__ void write_tile(const float (&sums)[W::tokens / 2], c
 template <class W>
 __global__ void __launch_bounds__(W::threads, 1) wide_product(Problem problem) {
   static_assert(sizeof(Shared<W>) + W::alignment == W::shared_bytes && W::slots >= 3);
-  auto* bytes = ptx::dynamic_shared<std::byte>();
-  auto& shared = *reinterpret_cast<Shared<W>*>(bytes + (0U - ptx::shared_address_of(bytes)) % W::alignment);
+  auto& shared = *aligned_shared<Shared<W>, W::alignment>();
   const Corner corner = corner_of_block<W::tokens, W::columns>(problem.c);
   float sums[W::tokens / 2] = {};
   multiply(problem, corner, shared, sums);

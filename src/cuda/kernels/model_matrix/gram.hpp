@@ -17,6 +17,8 @@ struct GramJob {
   bool accumulate;
   int splits;     ///< How many blocks share the rows of each task.
   double* parts;  ///< Workspace for `splits * gram::fold` partial sums.
+  int* pace;      ///< Workspace of `gram::pace_words`; null to let the blocks drift apart.
+  int multiprocessors;
   Reporter reporter;
 };
 

@@ -104,7 +104,7 @@ class Worker {
   __device__ explicit Worker(const LeverageJob& job) : job_(job), loader_(job) {}
 
   __device__ __forceinline__ void run() {
-    Ring::prepare(threads);
+    ring_.prepare(threads, threads);
     __syncthreads();
 #pragma unroll 1
     for (int slot = 0; slot < Ring::ahead; ++slot) fill(slot);
@@ -137,7 +137,7 @@ class Worker {
   }
 
   __device__ __forceinline__ void fill(int slot) {
-    Ring::fill(slot, [&](Slab& slab) { loader_.start(slab); });
+    ring_.fill(slot, [&](Slab& slab, ptx::PhaseBarrier& /*full*/) { loader_.start(slab); });
   }
 
   /// Adds the next slab's terms to the first `Count` squares, and returns that slab.

@@ -32,6 +32,12 @@ constexpr Index tasks(Index p) {
   return diagonal_tasks(p) + squares * (squares - 1) / 2;
 }
 
+/// The counters that keep a wave of blocks in step have a cache line to themselves.
+inline constexpr int wave_words = 32;
+constexpr Index pace_words(Index p, int splits, int multiprocessors) {
+  return ceil_div(tasks(p) * splits, multiprocessors) * wave_words;
+}
+
 }  // namespace gram
 
 namespace leverage {

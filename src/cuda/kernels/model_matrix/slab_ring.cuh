@@ -1,20 +1,27 @@
-// A ring of slabs in shared memory, which every warp both fills and reads.
+// A ring of slabs in shared memory, with two barriers for each slot.
 //
-// A block-wide barrier for each slab would stop both warps of a tensor core at the same moment. Here a slot is refilled
-// only two slabs after it was read, so warps drift apart, and one multiplies while the other loads.
+// A block-wide barrier for each slab would stop both warps of a tensor core at the same moment. Here warps drift apart,
+// and one multiplies while the other loads.
 #pragma once
 
+#include <cstddef>
+
+#include "cuda/kernels/common/aligned_shared.cuh"
 #include "cuda/kernels/common/warp.cuh"
 #include "cuda/kernels/ptx/memory.cuh"
 #include "cuda/kernels/ptx/phases.cuh"
 
 namespace gamhal::cuda {
 
-/// Each thread first fills slots 0 to `ahead` − 1. Then for each slab: `acquire`, `fill` the `vacant` slot, `release`.
-template <class Slab>
+/// A thread's place in the ring. There are two ways to use it:
+/// - Some warps `produce` each slab, and the others `await` and `release` it.
+/// - Every thread first fills slots 0 to `ahead` − 1. Then for each slab: `acquire`, `fill` the `vacant` slot,
+/// `release`.
+template <class Slab, unsigned Alignment = 128>
 class SlabRing {
+  static_assert(sizeof(Slab) % Alignment == 0);
   static constexpr int slots = 6;
-  static constexpr int lag = 2;
+  static constexpr int lag = 2;  ///< A slot is refilled this many slabs after it was read.
 
   struct Memory {
     Slab slabs[slots];
@@ -24,40 +31,52 @@ class SlabRing {
 
  public:
   static constexpr int ahead = slots - lag;
-  static constexpr std::size_t shared_bytes = sizeof(Memory);
+  static constexpr std::size_t shared_bytes = sizeof(Memory) + alignment_slack(Alignment);
 
   /// The block must synchronize before it uses the ring.
-  static __device__ void prepare(int threads) {
+  __device__ void prepare(int fillers, int readers) const {
     if (thread_id() >= slots) return;
-    memory().full[thread_id()].start(threads);
-    memory().read[thread_id()].start(threads);
+    memory_->full[thread_id()].start(fillers);
+    memory_->read[thread_id()].start(readers);
   }
 
   template <class Visit>
-  static __device__ void for_each_slab(const Visit& visit) {
-    for (Slab& slab : memory().slabs) visit(slab);
+  __device__ void for_each_slab(const Visit& visit) const {
+    for (Slab& slab : memory_->slabs) visit(slab);
   }
 
-  /// `start_copies` is given the slot's slab.
+  /// `start_copies` is given the slot's slab, and the barrier for any bulk copies.
   template <class Start>
-  static __device__ __forceinline__ void fill(int slot, const Start& start_copies) {
-    start_copies(memory().slabs[slot]);
-    memory().full[slot].arrive_after_copies();
+  __device__ __forceinline__ void fill(int slot, const Start& start_copies) const {
+    start_copies(memory_->slabs[slot], memory_->full[slot]);
+    memory_->full[slot].arrive_after_copies();
+  }
+
+  /// Waits until the next slot has been read, and fills it.
+  template <class Start>
+  __device__ __forceinline__ void produce(const Start& start_copies) {
+    memory_->read[slot_].wait(1 - parity_);
+    fill(slot_, start_copies);
+    advance();
+  }
+
+  /// Waits until the next slab has landed.
+  [[nodiscard]] __device__ __forceinline__ const Slab& await() const {
+    memory_->full[slot_].wait(parity_);
+    return memory_->slabs[slot_];
   }
 
   [[nodiscard]] __device__ __forceinline__ int vacant() const { return slot_ < lag ? slot_ + ahead : slot_ - lag; }
 
-  /// Waits until the next slab has landed, and the vacant slot has been read.
-  __device__ __forceinline__ const Slab& acquire() const {
-    memory().read[vacant()].wait(slot_ < lag ? 1 - parity_ : parity_);
-    memory().full[slot_].wait(parity_);
-    return memory().slabs[slot_];
+  /// Also waits until the vacant slot has been read.
+  [[nodiscard]] __device__ __forceinline__ const Slab& acquire() const {
+    memory_->read[vacant()].wait(slot_ < lag ? 1 - parity_ : parity_);
+    return await();
   }
 
   __device__ __forceinline__ void release() {
-    memory().read[slot_].arrive();
-    parity_ = slot_ + 1 < slots ? parity_ : 1 - parity_;
-    slot_ = slot_ + 1 < slots ? slot_ + 1 : 0;
+    memory_->read[slot_].arrive();
+    advance();
   }
 
   /// No copy may outlive its block.
@@ -67,8 +86,12 @@ class SlabRing {
   }
 
  private:
-  static __device__ __forceinline__ Memory& memory() { return *ptx::dynamic_shared<Memory>(); }
+  __device__ __forceinline__ void advance() {
+    parity_ = slot_ + 1 < slots ? parity_ : 1 - parity_;
+    slot_ = slot_ + 1 < slots ? slot_ + 1 : 0;
+  }
 
+  Memory* memory_ = aligned_shared<Memory, Alignment>();
   int slot_ = 0;
   int parity_ = 0;
 };

@@ -68,6 +68,12 @@ __device__ __forceinline__ void store_release(int* flag, int value) {
 }
 
 /// Relaxed accesses are atomic across the GPU, and order nothing else.
+__device__ __forceinline__ int load_relaxed(const int* source) {
+  int value = 0;
+  asm volatile("ld.relaxed.gpu.global.s32 %0, [%1];" : "=r"(value) : "l"(source) : "memory");
+  return value;
+}
+
 __device__ __forceinline__ float load_relaxed(const float* source) {
   float value = 0;
   asm volatile("ld.relaxed.gpu.global.f32 %0, [%1];" : "=f"(value) : "l"(source) : "memory");

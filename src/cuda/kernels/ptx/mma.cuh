@@ -28,7 +28,17 @@ __device__ __forceinline__ void mma_16x8x8(double (&c)[4], const double (&a)[4],
 #endif
 }
 
-/// The same in TF32: the operands are fp32 bits, whose low 13 are ignored. The sum is truncated, not rounded.
+/// The same for A of 16 × 16 and B of 16 × 8, whose further elements follow in the same order. Needs compute capability
+/// 9.0.
+__device__ __forceinline__ void mma_16x8x16(double (&c)[4], const double (&a)[8], const double (&b)[4]) {
+  asm("mma.sync.aligned.m16n8k16.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5, %6, %7, %8, %9, %10, %11}, "
+      "{%12, %13, %14, %15}, {%0, %1, %2, %3};"
+      : "+d"(c[0]), "+d"(c[1]), "+d"(c[2]), "+d"(c[3])
+      : "d"(a[0]), "d"(a[1]), "d"(a[2]), "d"(a[3]), "d"(a[4]), "d"(a[5]), "d"(a[6]), "d"(a[7]), "d"(b[0]), "d"(b[1]),
+        "d"(b[2]), "d"(b[3]));
+}
+
+/// As `mma_16x8x8`, in TF32: the operands are fp32 bits, whose low 13 are ignored. The sum is truncated, not rounded.
 __device__ __forceinline__ void mma_16x8x8(float (&c)[4], const std::uint32_t (&a)[4], const std::uint32_t (&b)[2]) {
   asm("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, "
       "{%0, %1, %2, %3};"

@@ -1,4 +1,4 @@
-// Asynchronous products of a warpgroup (four adjacent warps), with A in registers. Needs sm_90a.
+// A warpgroup is four adjacent warps. Its registers, and its asynchronous products with A in registers. Needs sm_90a.
 #pragma once
 
 #include <cstdint>
@@ -6,6 +6,16 @@
 #include "cuda/kernels/ptx/streaming.cuh"
 
 namespace gamhal::cuda::ptx {
+
+/// Sets the registers of each of the warpgroup's threads, out of those that the block was launched with.
+template <int Count>
+__device__ __forceinline__ void shrink_registers() {
+  asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(Count));
+}
+template <int Count>
+__device__ __forceinline__ void grow_registers() {
+  asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(Count));
+}
 
 /// Comes between writing a product's registers and starting it.
 __device__ __forceinline__ void begin_products() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }

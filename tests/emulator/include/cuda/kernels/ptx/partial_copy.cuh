@@ -5,14 +5,9 @@
 
 namespace gamhal::cuda::ptx {
 
-template <int Width>
-void copy_async_first(double* shared, const double* global, int count, bool wanted = true) {
-  if (wanted) emulator::copy_async(shared, global, 8 * Width, 8 * count);
-}
-
-template <int Threads>
-void meet() {
-  emulator::barrier_wait(1, Threads);
+template <int Width, class T>
+void copy_async_first(T* shared, const T* global, int count, bool wanted = true) {
+  if (wanted) emulator::copy_async(shared, global, int{sizeof(T)} * Width, int{sizeof(T)} * count);
 }
 
 }  // namespace gamhal::cuda::ptx

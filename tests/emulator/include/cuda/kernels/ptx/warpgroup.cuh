@@ -9,6 +9,11 @@
 
 namespace gamhal::cuda::ptx {
 
+template <int Count>
+void shrink_registers() {}
+template <int Count>
+void grow_registers() {}
+
 inline void begin_products() {}
 inline void commit_products() {}
 template <int Pending>
