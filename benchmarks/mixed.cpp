@@ -78,10 +78,13 @@ struct HostSystem {
         b(download(bench.device(), std::as_const(device_b).view()).value()) {}
 };
 
-void measure_host(Bench& bench, Row& row, const HostSystem& system, HostView<const double> a) {
+void measure_host(Bench& bench, Row& row, const HostSystem& system, HostView<const double> a, bool logdet = false) {
   Matrix<double> x;
-  row.ms =
-      bench.time([&] { x = {}; }, [&] { x = cholesky_solve_only(bench.device(), a, system.b).value(); }, Clock::wall);
+  const auto solve = [&] {
+    x = logdet ? cholesky_solve(bench.device(), a, system.b).value().x
+               : cholesky_solve_only(bench.device(), a, system.b).value();
+  };
+  row.ms = bench.time([&] { x = {}; }, solve, Clock::wall);
   verify_solution(bench, row, system.device_a, system.device_b,
                   upload(bench.device(), std::as_const(x).view()).value());
 }
@@ -89,13 +92,17 @@ void measure_host(Bench& bench, Row& row, const HostSystem& system, HostView<con
 void host_rows(Bench& bench, Index n) {
   Lazy system([&] { return HostSystem(bench, n); });
   Lazy pageable_peer([&] { return time_peer_host_solve(bench, system().a, system().b); });
-  for (const bool row_major : {false, true}) {
-    bench.row(row_major ? "host-row-major" : "host", shape_name({n}), [&](Row& row) {
-      bench.peer(row, [&] { return pageable_peer(); });
-      const HostView<const double> a = system().a;
-      measure_host(bench, row, system(), row_major ? a.transposed() : a);
-    });
-  }
+  const auto in_each_layout = [&](const std::string& variant, bool logdet) {
+    for (const bool row_major : {false, true}) {
+      bench.row(variant + (row_major ? "-row-major" : ""), shape_name({n}), [&](Row& row) {
+        bench.peer(row, [&] { return pageable_peer(); });
+        const HostView<const double> a = system().a;
+        measure_host(bench, row, system(), row_major ? a.transposed() : a, logdet);
+      });
+    }
+  };
+  in_each_layout("host", false);
+  if (n >= 8192) in_each_layout("direct", true);
   bench.row("host-pinned", shape_name({n}), [&](Row& row) {
     double* pinned = nullptr;
     require(cudaMallocHost(&pinned, system().a.elements().size_bytes()));
@@ -108,7 +115,7 @@ void host_rows(Bench& bench, Index n) {
   });
 }
 
-/// From host memory, the direct solve overlaps its upload, so the crossover is later.
+/// The same from host memory, where both solves overlap their upload.
 void host_crossover_row(Bench& bench, Index n) {
   bench.row("host-crossover", shape_name({n}), [&](Row& row) {
     const HostSystem system(bench, n);
@@ -125,14 +132,14 @@ void host_crossover_row(Bench& bench, Index n) {
 }
 
 void run(Bench& bench) {
-  for (const Index n : {2048, 3072, 4096, 6144, 8192}) crossover_row(bench, n);
+  for (const Index n : {2048, 4096, 6144, 7168, 8192}) crossover_row(bench, n);
   resident_rows(bench, 400, {"wishart", "pspline", "cond1e6", "cond1e12"});
   resident_rows(bench, 8192, {"wishart"});
   resident_rows(bench, 10000, {"wishart", "pspline"});
   resident_rows(bench, 16384, {"wishart", "pspline", "cond1e6", "cond1e12"});
   resident_rows(bench, 32768, {"wishart"});
-  for (const Index n : {64, 256, 614, 1024, 4096, 8192}) host_rows(bench, n);
-  for (const Index n : {12288, 16384, 20480}) host_crossover_row(bench, n);
+  for (const Index n : {64, 256, 614, 1024, 4096, 6144, 8192, 16384}) host_rows(bench, n);
+  for (const Index n : {4096, 6144, 7168, 8192, 16384}) host_crossover_row(bench, n);
 }
 
 const Registration registration("mixed", run);

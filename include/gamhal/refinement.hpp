@@ -12,6 +12,10 @@
 
 namespace gamhal {
 
+namespace hal {
+struct RefinementPlanAccess;
+}
+
 /// The factors that a solve can use, cheapest first. Without tuned kernels, and for small n, the first two are the same
 /// plain fp32 factor.
 enum class RefinementRoute {
@@ -90,6 +94,7 @@ class GAMHAL_API RefinementPlan {
                                  const RefinementOptions& options = {}) noexcept;
 
  private:
+  friend struct hal::RefinementPlanAccess;
   struct State;
   explicit RefinementPlan(std::unique_ptr<State> state) noexcept;
   std::unique_ptr<State> state_;

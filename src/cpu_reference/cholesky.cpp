@@ -51,10 +51,8 @@ class Engine final : public RecordingEngine<hal::CholeskyEngine<T>> {
         batch_(shape.batch),
         factors_(shape.n, shape.n * shape.batch) {}
 
-  Result<> factor(hal::CallId call, const hal::CholeskyInput<T>& input, const hal::CholeskySolve<T>& then) override {
-    if (input.feed) {
-      GAMHAL_TRY(input.feed(n_));
-    }
+  Result<> factor(hal::CallId call, const hal::SymmetricInput<T>& input, const hal::CholeskySolve<T>& then) override {
+    GAMHAL_TRY(input.feed_all());
     for (Index k = 0; k < batch_; ++k) {
       auto l = factor_of(k);
       l = member_of(input.a, k).template triangularView<Eigen::Lower>();

@@ -1,4 +1,5 @@
 // The reference Device: its "device memory" is the heap, and every call runs at once.
+#include <algorithm>
 #include <cstring>
 #include <new>
 
@@ -21,11 +22,11 @@ namespace {
 
 template <Space From, Space To>
 void copy(const View<std::byte, From>& source, const View<std::byte, To>& target, std::size_t element_bytes,
-          hal::Part part) {
+          Index reach) {
   if (source.empty()) return;
   for (Index k = 0; k < source.batch; ++k) {
     for (Index j = 0; j < source.cols; ++j) {
-      for (Index i = part == hal::Part::lower ? j : 0; i < source.rows; ++i) {
+      for (Index i = std::max(Index{0}, j - reach); i < source.rows; ++i) {
         std::memmove(target.address(i, j, k), source.address(i, j, k), element_bytes);
       }
     }
@@ -46,11 +47,11 @@ class Backend final : public hal::Backend {
   Result<> release_workspace() override { return ok(); }
 
   Result<> upload(std::span<const hal::Transfer> transfers) override {
-    for (const hal::Transfer& t : transfers) copy(t.host, t.device, t.element_bytes, t.part);
+    for (const hal::Transfer& t : transfers) copy(t.host, t.device, t.element_bytes, t.reach());
     return ok();
   }
   Result<> download(std::span<const hal::Transfer> transfers) override {
-    for (const hal::Transfer& t : transfers) copy(t.device, t.host, t.element_bytes, t.part);
+    for (const hal::Transfer& t : transfers) copy(t.device, t.host, t.element_bytes, t.reach());
     return ok();
   }
 

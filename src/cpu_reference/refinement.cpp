@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "cpu_reference/cholesky.hpp"
+#include "hal/call.hpp"
 
 namespace gamhal::reference {
 namespace {
@@ -31,8 +32,9 @@ class Engine final : public hal::RefinementEngine {
     return {.has_one_product = false, .split_factor = direct / 2, .direct_solve = direct};
   }
 
-  Result<> load(DeviceView<const double> a) override {
-    a_ = member_of(a).selfadjointView<Eigen::Lower>();
+  Result<> load(hal::SymmetricInput<double> input) override {
+    GAMHAL_TRY(input.feed_all());
+    a_ = member_of(input.a).selfadjointView<Eigen::Lower>();
     if (!a_.allFinite()) return Error{.code = Errc::not_finite};
     for (Index i = 0; i < n_; ++i) exponents_[i] = a_(i, i) > 0 ? -(std::ilogb(a_(i, i)) >> 1) : 0;
     for (Index j = 0; j < n_; ++j) {

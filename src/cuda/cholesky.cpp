@@ -39,11 +39,11 @@ Result<std::unique_ptr<CholeskyEngine<T>>> CholeskyEngine<T>::create(const std::
 }
 
 template <class T>
-Result<> CholeskyEngine<T>::factor(hal::CallId call, const hal::CholeskyInput<T>& input,
+Result<> CholeskyEngine<T>::factor(hal::CallId call, const hal::SymmetricInput<T>& input,
                                    const hal::CholeskySolve<T>& then) {
   GAMHAL_TRY(const auto scope, this->context().enter());
   if (!input.feed || takes_feed()) return queue_factor(this->log().reporter(call), input, then);
-  GAMHAL_TRY(input.feed(input.a.cols));
+  GAMHAL_TRY(input.feed_all());
   return queue_factor(this->log().reporter(call), {input.a}, then);
 }
 
@@ -75,23 +75,20 @@ Result<> CholeskyEngine<T>::inverse(hal::CallId call, DeviceView<T> out) {
 }
 
 template <class T>
-Result<bool> CholeskyEngine<T>::factor_storage(bool one_product) {
+Result<bool> CholeskyEngine<T>::factor_storage(bool one_product, const FetchColumns& fetch) {
   // What the solves with the last factor have left in the log is no news to the caller.
   GAMHAL_TRY(this->take_failure());
-  GAMHAL_TRY(queue_factor_storage(this->log().reporter(1), one_product));
+  if (fetch && route_.kernel != CholeskyKernel::panels) {
+    GAMHAL_TRY(fetch(0, factor_.rows));
+  }
+  GAMHAL_TRY(queue_factor_storage(this->log().reporter(1), one_product, fetch));
   GAMHAL_TRY(const auto failure, this->take_failure());
   return !failure.has_value();
 }
 
 template <class T>
 Result<> CholeskyEngine<T>::copy_in(const Reporter& reporter, DeviceView<const T> a, const T* scales) const {
-  const Index first = factor_.rows - a.rows;
-  const CopyJob<T> job{a,
-                       factor_.block(first, first, a.rows, a.cols),
-                       Region::lower,
-                       status_word::factor_failure(Errc::not_finite),
-                       reporter,
-                       scales};
+  const CopyJob<T> job{a, factor_, Region::lower, status_word::factor_failure(Errc::not_finite), reporter, scales};
   return checked(copy_matrix(this->context().stream(), job), "copying the matrix");
 }
 

@@ -4,6 +4,7 @@
 #include <memory>
 #include <utility>
 
+#include "cuda/cholesky_panels.hpp"
 #include "cuda/cholesky_route.hpp"
 #include "cuda/failure_log.hpp"
 #include "hal/cholesky.hpp"
@@ -32,7 +33,7 @@ class CholeskyEngine : public LoggingEngine<hal::CholeskyEngine<T>> {
         memory_(parts.memory),
         factor_(parts.factor) {}
 
-  Result<> factor(hal::CallId call, const hal::CholeskyInput<T>& input, const hal::CholeskySolve<T>& then) final;
+  Result<> factor(hal::CallId call, const hal::SymmetricInput<T>& input, const hal::CholeskySolve<T>& then) final;
   Result<> solve(hal::CallId call, const hal::CholeskySolve<T>& work) final;
   Result<> lower(hal::CallId call, DeviceView<T> out, bool zero_upper) final;
   Result<> inverse(hal::CallId call, DeviceView<T> out) override;
@@ -42,29 +43,25 @@ class CholeskyEngine : public LoggingEngine<hal::CholeskyEngine<T>> {
   [[nodiscard]] DeviceView<T> storage() const noexcept { return factor_; }
 
   /// For the mixed-precision solve: factors the matrix in `storage()`, whose diagonal is about 1 to 4. Waits, and gives
-  /// false as soon as it breaks down. The GPU must be current.
-  Result<bool> factor_storage(bool one_product);
-  /// For the same: queues a solve in place that need not be backward stable, and whose failures do not matter.
-  Result<> precondition(DeviceView<T> x) { return queue_rough_solve(this->log().reporter(1), {.b = x, .x = x}); }
+  /// false if it breaks down. All of a matrix that is arriving is fetched. The GPU must be current.
+  Result<bool> factor_storage(bool one_product, const FetchColumns& fetch);
+  /// For the same: queues a solve in place whose failures do not matter.
+  Result<> precondition(DeviceView<T> x) { return queue_solve(this->log().reporter(1), {.b = x, .x = x}); }
 
  protected:
   /// The GPU is current in these.
   virtual Result<> allocate() = 0;
   [[nodiscard]] virtual bool takes_feed() const { return false; }
   /// The input has a feed only if `takes_feed`.
-  virtual Result<> queue_factor(const Reporter& reporter, const hal::CholeskyInput<T>& input,
+  virtual Result<> queue_factor(const Reporter& reporter, const hal::SymmetricInput<T>& input,
                                 const hal::CholeskySolve<T>& then) = 0;
   virtual Result<> queue_solve(const Reporter& reporter, const hal::CholeskySolve<T>& work) = 0;
-  virtual Result<> queue_rough_solve(const Reporter& reporter, const hal::CholeskySolve<T>& work) {
-    return queue_solve(reporter, work);
-  }
-  /// May stop early once the log has a failure.
-  virtual Result<> queue_factor_storage(const Reporter& reporter, bool /*one_product*/) {
+  /// May stop early once the log has a failure. Only the route `panels` has anything left to fetch.
+  virtual Result<> queue_factor_storage(const Reporter& reporter, bool /*one_product*/, const FetchColumns& /*fetch*/) {
     return queue_factor(reporter, {factor_}, {});
   }
 
-  /// Copies the lower triangle into the storage, scaled if scales are given, and reports input that is not finite. `a`
-  /// may also be a panel, from its diagonal to the last row.
+  /// Copies the lower triangle into the storage, scaled if scales are given, and reports input that is not finite.
   Result<> copy_in(const Reporter& reporter, DeviceView<const T> a, const T* scales = nullptr) const;
   /// The solve by cuBLAS, which `allocate_for_blas` makes ready.
   Result<> allocate_for_blas();

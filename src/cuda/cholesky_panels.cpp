@@ -23,6 +23,12 @@ Index panel_flag_words(const CholeskyRoute& route, Index n, Index batch) {
   return ceil_div(n, route.panel) * tile_flag_words(n, batch);
 }
 
+DeviceView<HalfBits> high_halves_in(DeviceView<float> storage) {
+  auto* data = reinterpret_cast<HalfBits*>(storage.data);
+  return DeviceView<HalfBits>::row_major(data, storage.rows, storage.cols, 2 * storage.col_stride)
+      .batched(storage.batch, 2 * storage.batch_stride);
+}
+
 template <class T>
 Result<CholeskyPanels<T>> CholeskyPanels<T>::create(Context& context, const CholeskyRoute& route,
                                                     DeviceView<T> storage) {
@@ -50,13 +56,28 @@ Result<> CholeskyPanels<T>::factor(const PanelPass<T>& pass) const {
     if (first == group) {
       const auto columns = columns_at(group, route_.panel_group);
       if (pass.fetch) {
-        GAMHAL_TRY(pass.fetch(group, columns.cols));
+        GAMHAL_TRY(pass.fetch(group, group + columns.cols));
       }
-      GAMHAL_TRY(update(columns, 0, pass));
+      GAMHAL_TRY(update(columns, 0, group, pass));
     } else {
-      GAMHAL_TRY(update(columns_at(first, route_.panel), group, pass));
+      GAMHAL_TRY(update(columns_at(first, route_.panel), group, first, pass));
     }
     GAMHAL_TRY(factor_panel(first, pass));
+  }
+  return ok();
+}
+
+template <class T>
+Result<> CholeskyPanels<T>::factor_ahead(const PanelPass<T>& pass) const {
+  const Index n = storage_.cols;
+  GAMHAL_TRY(context_->fill_bytes(storage_.data, storage_.col_stride * n));
+  for (Index first = 0; first < n; first += route_.panel) {
+    const Index end = std::min(n, first + route_.panel);
+    GAMHAL_TRY(pass.fetch(first, end));
+    GAMHAL_TRY(factor_panel(first, pass));
+    for (Index later = end; later < n; later += route_.panel) {
+      GAMHAL_TRY(update(columns_at(later, route_.panel), first, end, pass));
+    }
   }
   return ok();
 }
@@ -74,7 +95,7 @@ Result<> CholeskyPanels<T>::factor_panel(Index first, const PanelPass<T>& pass) 
   if constexpr (std::is_same_v<T, float>) {
     const Index below = panel.rows - panel.cols;
     const Index next = first + panel.cols;
-    if (below > 0) job.halves.high = high_halves(next, below).block(0, first, below, panel.cols);
+    if (below > 0) job.halves.high = high_halves_in(storage_).block(next, first, below, panel.cols);
     if (below > 0 && !pass.one_product) job.halves.low = low_halves(next, below).block(0, first, below, panel.cols);
     if (pass.scales != nullptr) {
       job.halves.scales = DeviceView<const T>::col_major(pass.scales + first, panel.rows, panel.batch, storage_.rows);
@@ -84,39 +105,32 @@ Result<> CholeskyPanels<T>::factor_panel(Index first, const PanelPass<T>& pass) 
 }
 
 template <class T>
-Result<> CholeskyPanels<T>::update(DeviceView<T> panel, Index from, [[maybe_unused]] const PanelPass<T>& pass) const {
+Result<> CholeskyPanels<T>::update(DeviceView<T> panel, Index from, Index end,
+                                   [[maybe_unused]] const PanelPass<T>& pass) const {
   const Index first = storage_.rows - panel.rows;
   // Each operand starts at the panel's first row.
   const auto subtract = [&](T scale, auto rows, auto cols, Index most) -> Result<> {
-    for (Index k = from; k < first; k += most) {
-      const Index count = std::min(most, first - k);
+    for (Index k = from; k < end; k += most) {
+      const Index count = std::min(most, end - k);
       const BlasProduct<std::conditional_t<std::is_same_v<T, float>, HalfBits, T>, T> product{
           rows.block(0, k, panel.rows, count), cols.block(0, k, panel.cols, count).transposed(), panel, -scale, 1};
       GAMHAL_TRY(multiply_with_blas(*context_, product));
     }
     return ok();
   };
-  if (from == first) return ok();
+  if (from == end) return ok();
   if constexpr (std::is_same_v<T, float>) {
     constexpr float scale = 1 / (half_scale * half_scale);
-    const auto high = high_halves(first, panel.rows);
-    if (pass.one_product) return subtract(scale, high, high, first);
+    const auto high = high_halves_in(storage_).block(first, 0, panel.rows, first);
+    if (pass.one_product) return subtract(scale, high, high, end);
     const auto low = low_halves(first, panel.rows);
     GAMHAL_TRY(subtract(scale, high, high, longest_product<T>));
-    GAMHAL_TRY(subtract(scale, high, low, first));
-    return subtract(scale, low, high, first);
+    GAMHAL_TRY(subtract(scale, high, low, end));
+    return subtract(scale, low, high, end);
   } else {
     const auto history = storage_.block(first, 0, panel.rows, first);
     return subtract(1, history, history, longest_product<T>);
   }
-}
-
-// Row i lies in the unused top of the factor's column i.
-template <class T>
-DeviceView<HalfBits> CholeskyPanels<T>::high_halves(Index first, Index count) const {
-  auto* data = reinterpret_cast<HalfBits*>(storage_.address(0, first));
-  return DeviceView<HalfBits>::row_major(data, count, storage_.cols, 2 * storage_.col_stride)
-      .batched(storage_.batch, 2 * storage_.batch_stride);
 }
 
 // Only the rows below the first panel and the columns before the last are kept.

@@ -1,6 +1,7 @@
 #include "cuda/cholesky_route.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "cuda/kernels/common/sizes.hpp"
 #include "cuda/kernels/tile/shape.hpp"
@@ -23,14 +24,19 @@ constexpr Index panel_width(Accuracy accuracy) { return accuracy == Accuracy::fa
 /// A wider group wastes more of its diagonal block, but reads the fp16 history less often.
 constexpr Index group_width(Index n, bool fp32) { return fp32 && n > 24576 ? 2048 : 1024; }
 
-/// A matrix that is still arriving is factored in this many launches.
-constexpr Index feed_parts = 8;
+/// A matrix that is still arriving is factored in this many launches. Each launch on rows has a chain of tiles through
+/// all the columns, so they are fewer.
+constexpr Index column_parts = 6;
+constexpr double row_parts = 4;
+
+/// Up to this order, the inverses of the blocks would take more memory than the mixed-precision solve may.
+constexpr Index largest_without_blocks = 1024;
 
 /// The sweeps read L once for every four right-hand sides, and cuBLAS overtakes them at this many elements of X.
 constexpr Index most_swept_elements = Index{1} << 17;
 
-/// From host memory the direct solve hides behind its upload, so refinement pays much later than on the device.
-constexpr Index refinement_from = 14336;
+/// From here on refinement pays, for a matrix on the host as for one on the device.
+constexpr Index refinement_from = 7168;
 
 CholeskyKernel choose_kernel(const GpuTraits& gpu, const hal::CholeskyShape& shape, bool fp32) {
   const Index n = shape.n;
@@ -59,12 +65,34 @@ CholeskyRoute choose_cholesky_route(const GpuTraits& gpu, const hal::CholeskySha
 
   route.panel = route.kernel == CholeskyKernel::panels ? panel_width(shape.accuracy) : shape.n;
   route.panel_group = group_width(shape.n, fp32);
-  route.feed_columns = round_up(ceil_div(shape.n, feed_parts), tile::side);
   route.has_one_product = fp32 && shape.n >= one_product_from;
   // A batch fills the GPU with few right-hand sides at a time.
   route.sweep_columns = std::clamp<Index>(tile::side / shape.batch / 4 * 4, 4, tile::side);
   route.most_swept_columns = std::clamp<Index>(most_swept_elements / shape.n, 8, 2 * Index{tile::side});
   return route;
+}
+
+Index next_fed_lines(hal::Lines lines, Index n, Index done) {
+  Index next = done + ceil_div(n, column_parts);
+  if (lines == hal::Lines::rows) {
+    // The work grows with the cube of the rows. Equal shares keep the last one, which nothing hides, short.
+    const double share = std::pow(static_cast<double>(done) / static_cast<double>(n), 3) + 1 / row_parts;
+    next = static_cast<Index>(std::ceil(static_cast<double>(n) * std::cbrt(share)));
+  }
+  return std::min(n, round_up(next, tile::side));
+}
+
+// A range of columns cuts rows into runs, and the host reads short ones more slowly. So a row-major matrix comes in few
+// ranges: the work on half of the columns that are left hides behind the upload of the next half.
+Index mixed_fed_columns(hal::Lines lines, Index n, Index needed) {
+  if (lines == hal::Lines::columns) return needed;
+  Index fed = 0;
+  while (fed < needed) fed = round_up(fed + ceil_div(n - fed, 2), group_width(n, true));
+  return std::min(n, fed);
+}
+
+bool preconditions_by_blocks(const CholeskyRoute& route, Index n) {
+  return route.panel != 0 && n > largest_without_blocks;
 }
 
 bool refinement_pays(const GpuTraits& gpu, Index n, Index right_hand_sides) {

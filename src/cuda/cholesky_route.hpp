@@ -20,10 +20,9 @@ enum class CholeskyKernel : std::uint8_t {
 
 struct CholeskyRoute {
   CholeskyKernel kernel = CholeskyKernel::vendor_looped;
-  Index leading = 0;       ///< Of the factor's storage.
-  Index panel = 0;         ///< Columns per launch of the tile kernel.
-  Index panel_group = 0;   ///< Columns per update from the earlier groups: whole panels.
-  Index feed_columns = 0;  ///< Columns per launch of the tile kernel, while the matrix is still arriving.
+  Index leading = 0;      ///< Of the factor's storage.
+  Index panel = 0;        ///< Columns per launch of the tile kernel.
+  Index panel_group = 0;  ///< Columns per update from the earlier groups: whole panels.
   /// Whether updates by one product of rounded operands are offered: they save time, and fit the bound of
   /// Accuracy::fast.
   bool has_one_product = false;
@@ -33,6 +32,17 @@ struct CholeskyRoute {
 };
 
 CholeskyRoute choose_cholesky_route(const GpuTraits& gpu, const hal::CholeskyShape& shape, std::size_t element_bytes);
+
+/// For the route `tiles`, and a matrix that is still arriving: how many lines the next launch completes, when `done`
+/// are complete. They fill whole tiles, or the matrix.
+Index next_fed_lines(hal::Lines lines, Index n, Index done);
+
+/// For the mixed-precision solve of a matrix that is stored in such lines: how many columns to upload once `needed`
+/// are.
+Index mixed_fed_columns(hal::Lines lines, Index n, Index needed);
+
+/// Whether the mixed-precision solve's preconditioner works in blocks, or is an ordinary solve with this factor.
+bool preconditions_by_blocks(const CholeskyRoute& route, Index n);
 
 /// Whether the mixed-precision solve is quicker than the direct one.
 bool refinement_pays(const GpuTraits& gpu, Index n, Index right_hand_sides);

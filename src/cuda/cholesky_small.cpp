@@ -13,7 +13,7 @@ class SmallCholesky final : public CholeskyEngine<T> {
  private:
   Result<> allocate() override { return ok(); }
 
-  Result<> queue_factor(const Reporter& reporter, const hal::CholeskyInput<T>& input,
+  Result<> queue_factor(const Reporter& reporter, const hal::SymmetricInput<T>& input,
                         const hal::CholeskySolve<T>& then) override {
     if (then.x.cols <= fused_right_hand_sides) return launch(reporter, input.a, then);
     GAMHAL_TRY(launch(reporter, input.a, {}));

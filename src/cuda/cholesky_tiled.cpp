@@ -9,14 +9,10 @@
 #include "cuda/kernels/cholesky/pivots.hpp"
 #include "cuda/kernels/cholesky/sweeps.hpp"
 #include "cuda/kernels/cholesky/tiles.hpp"
+#include "cuda/kernels/common/copy.hpp"
 
 namespace gamhal::cuda {
 namespace {
-
-struct SweepOptions {
-  bool stable = true;
-  bool cleared = false;  ///< Whether the workspace is ready for the first launch.
-};
 
 template <class T>
 Index sweep_words(Index n, Index right_hand_sides, Index batch) {
@@ -26,9 +22,8 @@ Index sweep_words(Index n, Index right_hand_sides, Index batch) {
 template <class T>
 class TiledCholesky final : public CholeskyEngine<T> {
  public:
-  explicit TiledCholesky(const typename CholeskyEngine<T>::Parts& parts) : CholeskyEngine<T>(parts) {
-    if (parts.accuracy == Accuracy::fast && parts.route.has_one_product) trial_context_ = parts.context;
-  }
+  explicit TiledCholesky(const typename CholeskyEngine<T>::Parts& parts)
+      : CholeskyEngine<T>(parts), has_fast_pass_(parts.accuracy == Accuracy::fast && parts.route.has_one_product) {}
 
   Result<> inverse(hal::CallId call, DeviceView<T> out) override {
     if constexpr (!fp32) {
@@ -57,15 +52,15 @@ class TiledCholesky final : public CholeskyEngine<T> {
     if (!fp32 && l.batch == 1) {
       GAMHAL_TRY(inverse_workspace_, context.allocate<T>(inverse_workspace_elements(l.rows)));
     }
-    if (trial_context_) {
-      GAMHAL_TRY(trial_log_, FailureLog::create(trial_context_, l.batch, flag_words()));
+    if (has_fast_pass_) {
+      GAMHAL_TRY(trial_log_, FailureLog::create(this->shared_context(), l.batch, flag_words()));
     }
     return ok();
   }
 
   [[nodiscard]] bool takes_feed() const override { return !fp32; }
 
-  Result<> queue_factor(const Reporter& reporter, const hal::CholeskyInput<T>& input,
+  Result<> queue_factor(const Reporter& reporter, const hal::SymmetricInput<T>& input,
                         const hal::CholeskySolve<T>& then) override {
     const Index first_cols = sweeps(then) ? std::min(then.x.cols, this->route().sweep_columns) : 0;
     GAMHAL_TRY(this->log().clear_members(flag_words() + sweep_words<T>(input.a.rows, first_cols, input.a.batch)));
@@ -80,25 +75,23 @@ class TiledCholesky final : public CholeskyEngine<T> {
     } else {
       GAMHAL_TRY(factor_input(input, {.log = this->log(), .reporter = reporter}));
     }
-    if (sweeps(then)) return sweep(reporter, then, {.cleared = true});
+    if (sweeps(then)) return sweep(reporter, then, true);
     return then.empty() ? ok() : this->queue_blas_solve(reporter, then);
   }
 
-  Result<> queue_factor_storage(const Reporter& reporter, bool one_product) override {
+  Result<> queue_factor_storage(const Reporter& reporter, bool one_product, const FetchColumns& fetch) override {
     GAMHAL_TRY(this->log().clear_members(flag_words()));
     if (!panels_) return launch_tiles({this->storage(), this->storage(), this->log().extra(), reporter, one_product});
-    return panels_->factor({.log = this->log(), .reporter = reporter, .one_product = one_product, .stops_early = true});
+    // Stopping saves nothing while the work hides behind the upload.
+    return panels_->factor(
+        {.log = this->log(), .reporter = reporter, .one_product = one_product, .stops_early = !fetch, .fetch = fetch});
   }
 
   Result<> queue_solve(const Reporter& reporter, const hal::CholeskySolve<T>& work) override {
-    return sweeps(work) ? sweep(reporter, work, {}) : this->queue_blas_solve(reporter, work);
+    return sweeps(work) ? sweep(reporter, work, false) : this->queue_blas_solve(reporter, work);
   }
 
-  Result<> queue_rough_solve(const Reporter& reporter, const hal::CholeskySolve<T>& work) override {
-    return sweep(reporter, work, {.stable = false});
-  }
-
-  Result<> factor_input(const hal::CholeskyInput<T>& input, PanelPass<T> pass) {
+  Result<> factor_input(const hal::SymmetricInput<T>& input, PanelPass<T> pass) {
     if (!panels_)
       return factor_by_tiles(input, {input.a, this->storage(), pass.log.extra(), pass.reporter, pass.one_product});
     if (fp32) {
@@ -106,24 +99,41 @@ class TiledCholesky final : public CholeskyEngine<T> {
           checked(find_unit_diagonal_scales(this->context().stream(), input.a, scales_.get()), "scaling the matrix"));
       pass.scales = scales_.get();
     }
-    if (input.feed) {
-      pass.fetch = [&](Index first, Index width) -> Result<> {
-        GAMHAL_TRY(input.feed(first + width));
-        return this->copy_in(pass.reporter, input.a.block(first, first, input.a.rows - first, width));
-      };
-    } else {
+    if (!input.feed) {
       GAMHAL_TRY(this->copy_in(pass.reporter, input.a, pass.scales));
+      return panels_->factor(pass);
     }
-    return panels_->factor(pass);
+    pass.fetch = [&](Index first, Index end) -> Result<> {
+      GAMHAL_TRY(input.feed(hal::Lines::columns, end));
+      const auto panel = [&](auto whole) { return whole.block(first, first, whole.rows - first, end - first); };
+      const CopyJob<T> job{.source = panel(input.a),
+                           .target = panel(this->storage()),
+                           .region = Region::lower,
+                           .if_not_finite = status_word::factor_failure(Errc::not_finite),
+                           .reporter = pass.reporter,
+                           .adds = true};
+      return checked(copy_matrix(this->context().stream(), job), "copying the matrix");
+    };
+    return panels_->factor_ahead(pass);
   }
 
-  /// A matrix that is still arriving is factored in several launches, each on the columns that are there.
-  Result<> factor_by_tiles(const hal::CholeskyInput<T>& input, TileJob<T> job) const {
+  /// A matrix that is still arriving is factored in several launches, each on the lines that are there.
+  Result<> factor_by_tiles(const hal::SymmetricInput<T>& input, TileJob<T> job) const {
     if (!input.feed) return launch_tiles(job);
     const Index n = input.a.cols;
-    for (job.first_col = 0; job.first_col < n; job.first_col = job.end_col) {
-      job.end_col = std::min(n, job.first_col + this->route().feed_columns);
-      GAMHAL_TRY(input.feed(std::min(n, job.end_col + tile::side)));
+    const hal::Lines lines = hal::lines_of(input.a);
+    const bool by_rows = lines == hal::Lines::rows;
+    for (Index done = 0, end = 0; done < n; done = end) {
+      end = next_fed_lines(lines, n, done);
+      if (by_rows) {
+        job.a = input.a.block(0, 0, end, end);
+        job.lower = this->storage().block(0, 0, end, end);
+        job.first_row = done;
+      } else {
+        job.first_col = done;
+        job.end_col = end;
+      }
+      GAMHAL_TRY(input.feed(lines, by_rows ? end : std::min(n, end + tile::side)));
       GAMHAL_TRY(launch_tiles(job));
     }
     return ok();
@@ -133,13 +143,14 @@ class TiledCholesky final : public CholeskyEngine<T> {
     return checked(factor_tiles(this->context().stream(), job), "the tile kernel");
   }
 
-  Result<> sweep(const Reporter& reporter, const hal::CholeskySolve<T>& work, SweepOptions options) {
+  /// `cleared` says that the workspace is ready for the first launch.
+  Result<> sweep(const Reporter& reporter, const hal::CholeskySolve<T>& work, bool cleared) {
     const auto l = this->storage();
     // The workspace follows the flags, so that a factorization can clear it with them.
     T* const workspace = reinterpret_cast<T*>(this->log().extra() + flag_words());
     for (Index first = 0; first < work.x.cols; first += this->route().sweep_columns) {
       const Index cols = std::min(this->route().sweep_columns, work.x.cols - first);
-      if (first > 0 || !options.cleared) {
+      if (first > 0 || !cleared) {
         GAMHAL_TRY(this->context().fill_bytes(workspace, sweep_workspace_elements(l.rows, cols, l.batch)));
       }
       const SweepJob<T> job{l,
@@ -147,8 +158,7 @@ class TiledCholesky final : public CholeskyEngine<T> {
                             work.x.block(0, first, l.rows, cols),
                             first == 0 ? work.logdet : DeviceView<double>{},
                             workspace,
-                            reporter,
-                            options.stable};
+                            reporter};
       GAMHAL_TRY(checked(solve_by_sweeps(this->context().stream(), job), "the triangular solves"));
     }
     return ok();
@@ -164,7 +174,7 @@ class TiledCholesky final : public CholeskyEngine<T> {
   std::optional<CholeskyPanels<T>> panels_;
   Buffer<T> scales_;
   Buffer<T> inverse_workspace_;
-  std::shared_ptr<Context> trial_context_;  ///< Set if there is a fast pass.
+  bool has_fast_pass_;
   std::optional<FailureLog> trial_log_;
 };
 

@@ -34,7 +34,7 @@ class VendorCholesky final : public CholeskyEngine<T> {
     return ok();
   }
 
-  Result<> queue_factor(const Reporter& reporter, const hal::CholeskyInput<T>& input,
+  Result<> queue_factor(const Reporter& reporter, const hal::SymmetricInput<T>& input,
                         const hal::CholeskySolve<T>& then) override {
     GAMHAL_TRY(this->log().clear_members());
     GAMHAL_TRY(this->copy_in(reporter, input.a));

@@ -54,6 +54,7 @@ class LoggingEngine : public Engine {
 
  protected:
   [[nodiscard]] Context& context() const noexcept { return *context_; }
+  [[nodiscard]] const std::shared_ptr<Context>& shared_context() const noexcept { return context_; }
   [[nodiscard]] const FailureLog& log() const noexcept { return log_; }
 
  private:

@@ -54,6 +54,8 @@ kernel_sources = files(
   'kernels/qr/qr_strips.cu',
   'kernels/qr/qr_tiny.cu',
   'kernels/qr/qr_update.cu',
+  'kernels/refinement/block_inverses.cu',
+  'kernels/refinement/block_sweeps.cu',
   'kernels/refinement/symmetric.cu',
   'kernels/refinement/vectors.cu',
 )

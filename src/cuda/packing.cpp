@@ -60,9 +60,8 @@ void cut_into_shipments(const hal::Transfer& transfer, Index limit, std::vector<
   const auto host = by_rows ? given.transposed() : given;
   Piece whole{.device = by_rows ? transfer.device.transposed() : transfer.device,
               .element_bytes = static_cast<Index>(transfer.element_bytes),
-              .lowest_diagonal = -host.cols,
-              .highest_diagonal = host.rows};
-  if (transfer.part == hal::Part::lower) (by_rows ? whole.highest_diagonal : whole.lowest_diagonal) = 0;
+              .lowest_diagonal = by_rows ? -host.cols : -transfer.reach(),
+              .highest_diagonal = by_rows ? transfer.reach() : host.rows};
 
   const Index room = limit / whole.element_bytes;
   const Index rows = std::min(host.rows, room);

@@ -2,9 +2,11 @@
 #include "cuda/refinement.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "cuda/cholesky.hpp"
 #include "cuda/kernels/cholesky/pivots.hpp"
+#include "cuda/kernels/refinement/blocks.hpp"
 #include "cuda/kernels/refinement/symmetric.hpp"
 #include "cuda/kernels/refinement/vectors.hpp"
 
@@ -23,6 +25,11 @@ class Engine final : public hal::RefinementEngine {
     GAMHAL_TRY(scalars_, context_->allocate<ColumnScalars>(width));
     GAMHAL_TRY(reports_, context_->allocate_mapped<ColumnReport>(width));
     GAMHAL_TRY(not_finite_, context_->allocate_mapped<int>(1));
+    if (preconditions_by_blocks(cholesky_->route(), n)) {
+      GAMHAL_TRY(block_inverses_, context_->allocate<float>(blocks::inverse_elements(n)));
+      GAMHAL_TRY(block_workspace_, context_->allocate<int>(blocks::workspace_words(n, width)));
+      blocks_ = {cholesky_->storage(), {}, block_inverses_.get(), block_workspace_.get()};
+    }
     double* next = doubles_.get();
     const auto take = [&](Index count) { return std::exchange(next, next + count); };
     matrix_.partial_sums = take(width * partial_sum_elements(n));
@@ -51,27 +58,44 @@ class Engine final : public hal::RefinementEngine {
             .direct_solve = direct};
   }
 
-  Result<> load(DeviceView<const double> a) override {
+  Result<> load(hal::SymmetricInput<double> input) override {
     GAMHAL_TRY(const auto scope, context_->enter());
-    // The flag's last owner may still have a kernel queued.
+    feed_ = std::move(input.feed);
+    matrix_.a = input.a;
+    storage_is_fresh_ = false;
+    GAMHAL_TRY(checked(find_unit_diagonal_scales(stream_, matrix_.a, scales_), "scaling the matrix"));
+    // The flag's last owner may still have a kernel queued, and a feed writes the diagonal again.
     GAMHAL_TRY(context_->synchronize());
     *not_finite_ = 0;
-    matrix_.a = a;
-    GAMHAL_TRY(checked(find_unit_diagonal_scales(stream_, a, scales_), "scaling the matrix"));
-    GAMHAL_TRY(round_matrix(0));
-    GAMHAL_TRY(
-        checked(gather_sums(stream_, matrix_, DeviceView<double>::column(state_.product, state_.n)), "summing rows"));
-    GAMHAL_TRY(wait_for(take_matrix_norm(stream_, state_)));
+    if (feed_) return ok();
+    GAMHAL_TRY(round_columns(0, 0, state_.n));
     storage_is_fresh_ = true;
-    return *not_finite_ == 0 ? ok() : Error{.code = Errc::not_finite};
+    return finish_load();
   }
 
   Result<bool> factor(bool split, double shift) override {
     GAMHAL_TRY(const auto scope, context_->enter());
-    if (!std::exchange(storage_is_fresh_, false) || shift != 0) {
-      GAMHAL_TRY(round_matrix(shift));
+    const auto feed = std::exchange(feed_, nullptr);
+    FetchColumns fetch;
+    if (feed) {
+      fetch = [&](Index first, Index end) -> Result<> {
+        GAMHAL_TRY(feed(hal::Lines::columns, mixed_fed_columns(hal::lines_of(matrix_.a), state_.n, end)));
+        return round_columns(shift, first, end);
+      };
+    } else if (!std::exchange(storage_is_fresh_, false) || shift != 0) {
+      GAMHAL_TRY(round_columns(shift, 0, state_.n));
     }
-    return cholesky_->factor_storage(!split);
+    GAMHAL_TRY(const bool factored, cholesky_->factor_storage(!split, fetch));
+    if (feed) {
+      GAMHAL_TRY(finish_load());
+    }
+    if (factored && block_inverses_) {
+      // A factor of one product is no better than its halves, which are read in half the time.
+      const bool by_halves = !split && cholesky_->route().panel == blocks::side;
+      blocks_.halves = by_halves ? high_halves_in(cholesky_->storage()) : DeviceView<HalfBits>{};
+      GAMHAL_TRY(checked(blocks::invert_diagonal(stream_, blocks_), "inverting the diagonal blocks"));
+    }
+    return factored;
   }
 
   Result<> begin(DeviceView<const double> b) override {
@@ -86,7 +110,8 @@ class Engine final : public hal::RefinementEngine {
     GAMHAL_TRY(const auto scope, context_->enter());
     const auto bits = static_cast<unsigned>(active.to_ulong());
     // If z overflows, the curvature says so.
-    GAMHAL_TRY(cholesky_->precondition(columns(state_.z)));
+    GAMHAL_TRY(block_inverses_ ? checked(blocks::solve(stream_, blocks_, columns(state_.z)), "the preconditioner")
+                               : cholesky_->precondition(columns(state_.z)));
     GAMHAL_TRY(
         checked(choose_directions(stream_, state_, bits, std::exchange(restart_, false)), "choosing directions"));
     GAMHAL_TRY(multiply(state_.p));
@@ -142,9 +167,17 @@ class Engine final : public hal::RefinementEngine {
     return finite ? ok() : Error{.code = Errc::not_finite};
   }
 
-  [[nodiscard]] Result<> round_matrix(double shift) const {
-    return checked(start_rounding(stream_, matrix_, shift, cholesky_->storage(), not_finite_.get()),
+  [[nodiscard]] Result<> round_columns(double shift, Index first, Index end) const {
+    return checked(start_rounding(stream_, matrix_, shift, cholesky_->storage(), not_finite_.get(), first, end),
                    "rounding the matrix");
+  }
+
+  /// Once every column has been rounded.
+  [[nodiscard]] Result<> finish_load() const {
+    GAMHAL_TRY(
+        checked(gather_sums(stream_, matrix_, DeviceView<double>::column(state_.product, state_.n)), "summing rows"));
+    GAMHAL_TRY(wait_for(take_matrix_norm(stream_, state_)));
+    return *not_finite_ == 0 ? ok() : Error{.code = Errc::not_finite};
   }
 
   /// product = A′ v.
@@ -161,7 +194,11 @@ class Engine final : public hal::RefinementEngine {
   Buffer<ColumnScalars> scalars_;
   Buffer<ColumnReport> reports_;
   Buffer<int> not_finite_;
+  Buffer<float> block_inverses_;  ///< Null if the preconditioner is an ordinary solve.
+  Buffer<int> block_workspace_;
+  blocks::Factor blocks_{};
   double* scales_ = nullptr;
+  hal::Feed feed_;  ///< Set while A is still on the host.
   SymmetricMatrix matrix_{};
   CgState state_{};
   bool storage_is_fresh_ = false;  ///< Whether the factor's storage still holds the rounded A′.

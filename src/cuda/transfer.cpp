@@ -59,13 +59,17 @@ bool goes_directly(const hal::Transfer& transfer) {
 }
 
 Result<> copy_directly(cudaStream_t stream, const hal::Transfer& transfer, Direction direction) {
-  const bool triangle = transfer.part == hal::Part::lower && transfer.host.batch == 1;
-  const Index cols = transfer.host.cols;
-  const Index strip = triangle ? std::max(least_strip, transfer.host.rows / pinned_strips) : cols;
-  for (Index j = 0; j < cols; j += strip) {
+  const auto& host = transfer.host;
+  const bool triangle = transfer.part == hal::Part::lower && host.batch == 1;
+  const Index lines = by_rows(transfer) ? host.rows : host.cols;
+  const Index strip = triangle ? std::max(least_strip, std::max(host.rows, host.cols) / pinned_strips) : lines;
+  for (Index first = 0; first < lines; first += strip) {
+    const Index count = std::min(strip, lines - first);
+    const Index top = std::max(Index{0}, first - transfer.reach());
+    const Index width = std::min(host.cols, first + count + transfer.reach());
     const auto part = [&](auto whole) {
-      const auto block = whole.block(j, j, whole.rows - j, std::min(strip, cols - j));
-      return by_rows(transfer) ? block.transposed() : block;
+      return by_rows(transfer) ? whole.block(first, 0, count, width).transposed()
+                               : whole.block(top, first, whole.rows - top, count);
     };
     GAMHAL_TRY(copy_columns(stream, part(transfer.host), part(transfer.device), direction));
   }

@@ -9,6 +9,7 @@
 // - A backend may throw std::bad_alloc, and nothing else.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <span>
@@ -29,7 +30,10 @@ class QrBackend;
 class RefinementBackend;
 
 /// Which elements of each member a copy must carry. The others are not read, and their targets are unspecified.
-enum class Part { all, lower };
+enum class Part {
+  all,
+  lower,  ///< Of a wide matrix, all but the upper triangle of its last square.
+};
 
 /// One copy between host and device, with the element type erased. Strides count bytes, and are 0 along a size of 1.
 struct Transfer {
@@ -37,6 +41,11 @@ struct Transfer {
   DeviceView<std::byte> device;
   std::size_t element_bytes = 0;
   Part part = Part::all;
+
+  /// How many columns the copy of the first row has after its first.
+  [[nodiscard]] Index reach() const {
+    return part == Part::all ? host.cols : std::max(Index{0}, host.cols - host.rows);
+  }
 
   template <class H, class D>
     requires std::is_same_v<const H, const D>

@@ -20,19 +20,6 @@ HostView<const T> no_right_hand_side(HostView<const T> a) {
   return HostView<const T>::col_major(nullptr, a.rows, 0).batched(a.batch, 0);
 }
 
-/// From this order on, A is factored while it arrives. Below it, uploading in parts costs more than it hides.
-constexpr Index fed_from = 4096;
-
-template <class T>
-auto column_feed(hal::Backend& backend, HostView<const T> source, DeviceView<T> target) {
-  return [&backend, source, target, sent = Index{0}](Index end) mutable {
-    const Index first = std::exchange(sent, end);
-    if (first == end) return ok();
-    const auto part = [&](auto whole) { return whole.block(first, first, whole.rows - first, end - first); };
-    return backend.upload_beside(hal::Transfer::between(part(source), part(target), hal::Part::lower));
-  };
-}
-
 struct Wanted {
   bool logdet = false;
   bool lower = false;
@@ -57,24 +44,20 @@ Result<Outputs<T>> run(Device& device, HostView<const T> a, HostView<const T> b,
 
   Outputs<T> out;
   hal::Staging staging(*backend);
-  const bool fed = a.batch == 1 && a.rows >= fed_from;
-  GAMHAL_TRY(const auto device_a, fed ? staging.room_for(a) : staging.input(a, hal::Part::lower));
+  GAMHAL_TRY(auto input, staging.symmetric_input(a));
+  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): the copy is this call's own.
+  T* const copy_of_a = const_cast<T*>(input.a.data);
   GAMHAL_TRY(const auto device_x, staging.input(b));
   GAMHAL_TRY(out.x, Matrix<T>::create(b.rows, b.cols, b.batch));
   staging.fetch(device_x, out.x.view());
   out.logdet.resize(wanted.logdet ? static_cast<std::size_t>(a.batch) : 0);
   GAMHAL_TRY(const auto device_logdet, staging.output(view(out.logdet)));
 
-  if (fed) {
-    GAMHAL_TRY(backend->synchronize());  // Earlier work may still use the memory that the feed will fill.
-  }
   GAMHAL_TRY(staging.upload());
-  hal::CholeskyInput<T> input{device_a};
-  if (fed) input.feed = column_feed(*backend, a, device_a);
   GAMHAL_TRY(hal::CholeskyPlanAccess<T>::factor_and_solve(plan, std::move(input), device_x, device_x, device_logdet));
   if (wanted.lower) {
     // The copy of A is spent, so L can take its place.
-    const auto device_lower = DeviceView<T>::col_major(device_a.data, a.rows, a.rows).batched(a.batch, a.rows * a.rows);
+    const auto device_lower = DeviceView<T>::col_major(copy_of_a, a.rows, a.rows).batched(a.batch, a.rows * a.rows);
     GAMHAL_TRY(out.lower, Matrix<T>::create(a.rows, a.rows, a.batch));
     GAMHAL_TRY(plan.lower(device_lower));
     staging.fetch(device_lower, out.lower.view());

@@ -1,11 +1,11 @@
 // The backend interface of the Cholesky capability. The contract of each call is that of CholeskyPlan.
 #pragma once
 
-#include <functional>
 #include <memory>
 
 #include "gamhal/cholesky.hpp"
 #include "hal/engine.hpp"
+#include "hal/feed.hpp"
 
 namespace gamhal::hal {
 
@@ -13,14 +13,6 @@ struct CholeskyShape {
   Index n = 0;
   Index batch = 0;
   Accuracy accuracy = Accuracy::full;
-};
-
-template <class T>
-struct CholeskyInput {
-  DeviceView<const T> a;
-  /// If given, `a` is still on the host. `feed(end)` uploads its columns before `end` that are missing, beside the work
-  /// that is queued, and the engine must call it before it queues work that reads them.
-  std::function<Result<>(Index end)> feed{};
 };
 
 /// The work that uses a factor. Either part is skipped if its output is empty.
@@ -37,7 +29,7 @@ template <class T>
 class CholeskyEngine : public QueuedEngine {
  public:
   /// Factors the input, then does `then`.
-  virtual Result<> factor(CallId call, const CholeskyInput<T>& input, const CholeskySolve<T>& then) = 0;
+  virtual Result<> factor(CallId call, const SymmetricInput<T>& input, const CholeskySolve<T>& then) = 0;
   virtual Result<> solve(CallId call, const CholeskySolve<T>& work) = 0;
   /// Writes L; above the diagonal, zeros or nothing.
   virtual Result<> lower(CallId call, DeviceView<T> out, bool zero_upper) = 0;
@@ -47,7 +39,7 @@ class CholeskyEngine : public QueuedEngine {
 /// `CholeskyPlan::factor_and_solve`, for an input that may have a feed.
 template <class T>
 struct CholeskyPlanAccess {
-  static Result<> factor_and_solve(CholeskyPlan<T>& plan, CholeskyInput<T> input, DeviceView<const T> b,
+  static Result<> factor_and_solve(CholeskyPlan<T>& plan, SymmetricInput<T> input, DeviceView<const T> b,
                                    DeviceView<T> x, DeviceView<double> logdet);
 };
 

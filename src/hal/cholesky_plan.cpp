@@ -56,7 +56,7 @@ struct [[gnu::visibility("hidden")]] CholeskyPlan<T>::State {
   /// The log-determinant of a 0 × 0 matrix is 0.
   Result<> empty_logdets(DeviceView<double> out) const { return hal::write_zeros(core.backend(), out); }
 
-  Result<> factor(hal::CallId call, const hal::CholeskyInput<T>& input, const hal::CholeskySolve<T>& then) {
+  Result<> factor(hal::CallId call, const hal::SymmetricInput<T>& input, const hal::CholeskySolve<T>& then) {
     factored = false;
     GAMHAL_TRY(engine ? engine->factor(call, input, then) : empty_logdets(then.logdet));
     factored = true;
@@ -139,7 +139,7 @@ Result<> CholeskyPlan<T>::factor_and_solve(DeviceView<const T> a, DeviceView<con
 }
 
 template <class T>
-Result<> hal::CholeskyPlanAccess<T>::factor_and_solve(CholeskyPlan<T>& plan, CholeskyInput<T> input,
+Result<> hal::CholeskyPlanAccess<T>::factor_and_solve(CholeskyPlan<T>& plan, SymmetricInput<T> input,
                                                       DeviceView<const T> b, DeviceView<T> x,
                                                       DeviceView<double> logdet) {
   return hal::plan_call(names[op_factor_and_solve], plan.state_,

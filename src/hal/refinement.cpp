@@ -4,6 +4,7 @@
 #include <cmath>
 #include <optional>
 #include <sstream>
+#include <utility>
 
 #include "gamhal/cholesky.hpp"
 #include "hal/device.hpp"
@@ -60,6 +61,11 @@ Result<> check_options(const RefinementOptions& options) {
   return ok();
 }
 
+template <Space S>
+View<const double, S> diagonal_of(View<const double, S> a) {
+  return {a.data, a.rows, 1, a.row_stride + a.col_stride, 0};
+}
+
 Error not_converged(const RefinementReport& report) {
   std::ostringstream detail;
   detail << describe(report.fallback) << " on the route \"" << describe(report.route) << "\" after " << report.steps
@@ -92,10 +98,15 @@ struct RefinementPlan::State {
     return engine ? hal::measure_solution(*engine, b, x, report) : ok();
   }
 
-  Result<RefinementReport> solve(DeviceView<const double> a, DeviceView<const double> b, DeviceView<double> x,
+  Result<RefinementReport> solve(hal::SymmetricInput<double> input, DeviceView<const double> b, DeviceView<double> x,
                                  const RefinementOptions& options) {
+    const auto a = input.a;
+    if (options.logdet || options.start == RefinementRoute::fp64) {
+      GAMHAL_TRY(input.feed_all());
+      input.feed = nullptr;
+    }
     if (engine) {
-      GAMHAL_TRY(engine->load(a));
+      GAMHAL_TRY(engine->load(std::move(input)));
     }
     RefinementReport report{.route = options.start};
     if (options.logdet) {
@@ -133,17 +144,25 @@ Result<RefinementPlan> RefinementPlan::create(Device& device, Index n) noexcept 
 
 Result<RefinementReport> RefinementPlan::solve(DeviceView<const double> a, DeviceView<const double> b,
                                                DeviceView<double> x, const RefinementOptions& options) noexcept {
-  return hal::plan_call("RefinementPlan::solve", state_, [&](State& state) -> Result<RefinementReport> {
-    hal::Backend& backend = *state.device.backend();
-    GAMHAL_TRY(check_options(options));
-    GAMHAL_TRY(a, hal::device_argument(backend, "a", a, {state.n, state.n, 1}));
-    GAMHAL_TRY(hal::check_system(hal::shape_of(a), hal::shape_of(b)));
-    GAMHAL_TRY(b, hal::device_argument(backend, "b", b, hal::shape_of(b)));
-    GAMHAL_TRY(x, hal::device_argument(backend, "x", x, hal::shape_of(b)));
-    GAMHAL_TRY(hal::check_apart("x", x, "a", a));
-    GAMHAL_TRY(hal::check_apart("x", x, "b", b));
-    return state.solve(a, b, x, options);
-  });
+  return hal::RefinementPlanAccess::solve(*this, {a}, b, x, options);
+}
+
+Result<RefinementReport> hal::RefinementPlanAccess::solve(RefinementPlan& plan, SymmetricInput<double> input,
+                                                          DeviceView<const double> b, DeviceView<double> x,
+                                                          const RefinementOptions& options) noexcept {
+  return hal::plan_call("RefinementPlan::solve", plan.state_,
+                        [&](RefinementPlan::State& state) -> Result<RefinementReport> {
+                          auto& a = input.a;
+                          hal::Backend& backend = *state.device.backend();
+                          GAMHAL_TRY(check_options(options));
+                          GAMHAL_TRY(a, hal::device_argument(backend, "a", a, {state.n, state.n, 1}));
+                          GAMHAL_TRY(hal::check_system(hal::shape_of(a), hal::shape_of(b)));
+                          GAMHAL_TRY(b, hal::device_argument(backend, "b", b, hal::shape_of(b)));
+                          GAMHAL_TRY(x, hal::device_argument(backend, "x", x, hal::shape_of(b)));
+                          GAMHAL_TRY(hal::check_apart("x", x, "a", a));
+                          GAMHAL_TRY(hal::check_apart("x", x, "b", b));
+                          return state.solve(std::move(input), b, x, options);
+                        });
 }
 
 Result<RefinedSolution> iterative_refinement_cholesky_solve(Device& device, HostView<const double> a,
@@ -160,12 +179,13 @@ Result<RefinedSolution> iterative_refinement_cholesky_solve(Device& device, Host
 
     RefinedSolution solution;
     hal::Staging staging(*backend);
-    GAMHAL_TRY(const auto device_a, staging.input(a, hal::Part::lower));
+    GAMHAL_TRY(auto input, staging.symmetric_input(a));
+    if (input.feed) staging.send(diagonal_of(a), diagonal_of(input.a));
     GAMHAL_TRY(const auto device_b, staging.input(b));
     GAMHAL_TRY(solution.x, Matrix<double>::create(b.rows, b.cols));
     GAMHAL_TRY(const auto device_x, staging.output(solution.x.view()));
     GAMHAL_TRY(staging.upload());
-    GAMHAL_TRY(solution.report, plan.solve(device_a, device_b, device_x, options));
+    GAMHAL_TRY(solution.report, hal::RefinementPlanAccess::solve(plan, std::move(input), device_b, device_x, options));
     GAMHAL_TRY(staging.download());
     return solution;
   });

@@ -11,6 +11,7 @@
 
 #include "gamhal/refinement.hpp"
 #include "hal/engine.hpp"
+#include "hal/feed.hpp"
 
 namespace gamhal::hal {
 
@@ -39,7 +40,10 @@ class RefinementEngine : public Interface {
 
   /// Borrows A until the next `load`, and finds D and ‖A′‖∞. A diagonal entry that is not positive gets the scale 1.
   /// Error: `not_finite`.
-  virtual Result<> load(DeviceView<const double> a) = 0;
+  ///
+  /// With a feed, only the diagonal is on the device yet, and `factor` must come next. That call may finish the load,
+  /// and give its error.
+  virtual Result<> load(SymmetricInput<double> input) = 0;
   /// Factors A′ + shift·I in fp32, with split products or with one. False on breakdown.
   virtual Result<bool> factor(bool split, double shift) = 0;
 
@@ -54,6 +58,12 @@ class RefinementEngine : public Interface {
   virtual Result<> store(DeviceView<double> x) = 0;
   /// Sets x′ from an unscaled solution that was found elsewhere, so that `measure` can judge it.
   virtual Result<> adopt(DeviceView<const double> x) = 0;
+};
+
+/// `RefinementPlan::solve`, for an input that may have a feed.
+struct RefinementPlanAccess {
+  static Result<RefinementReport> solve(RefinementPlan& plan, SymmetricInput<double> input, DeviceView<const double> b,
+                                        DeviceView<double> x, const RefinementOptions& options) noexcept;
 };
 
 class RefinementBackend : public Interface {

@@ -5,10 +5,12 @@
 #include <limits>
 #include <memory>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "gamhal/matrix.hpp"
 #include "hal/backend.hpp"
+#include "hal/feed.hpp"
 #include "hal/validate.hpp"
 
 namespace gamhal::hal {
@@ -32,6 +34,34 @@ class Staging {
     GAMHAL_TRY(const auto target, room_for(source));
     uploads_.push_back(Transfer::between(source, target, part));
     return target;
+  }
+
+  /// The lower triangles of a checked host view. One large matrix is left to a feed, which may be called after
+  /// `upload`.
+  template <class T>
+  Result<SymmetricInput<T>> symmetric_input(HostView<const T> source) {
+    if (source.batch != 1 || source.rows < fed_from) {
+      GAMHAL_TRY(const auto target, input(source, Part::lower));
+      return SymmetricInput<T>{target};
+    }
+    GAMHAL_TRY(const auto target, room_for(source));
+    GAMHAL_TRY(backend_->synchronize());  // Earlier work may still use the memory that the feed will fill.
+    const auto feed = [backend = backend_, source, target, sent = Index{0}](Lines lines, Index end) mutable {
+      if (end <= sent) return ok();
+      const Index first = std::exchange(sent, end);
+      const auto part = [&](auto whole) {
+        return lines == Lines::rows ? whole.block(first, 0, end - first, end)
+                                    : whole.block(first, first, whole.rows - first, end - first);
+      };
+      return backend->upload_beside(Transfer::between(part(source), part(target), Part::lower));
+    };
+    return SymmetricInput<T>{target, feed};
+  }
+
+  /// Has `upload` copy `source` to `target`.
+  template <class T>
+  void send(HostView<const T> source, DeviceView<const T> target) {
+    uploads_.push_back(Transfer::between(source, target));
   }
 
   /// Device memory that `download` copies to `target`.
@@ -67,6 +97,9 @@ class Staging {
   Result<> download() { return backend_->download(downloads_); }
 
  private:
+  /// Below this order, uploading in parts costs more than it hides.
+  static constexpr Index fed_from = 4096;
+
   Backend* backend_;
   std::vector<std::shared_ptr<void>> memory_;
   std::vector<Transfer> uploads_;

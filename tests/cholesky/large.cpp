@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "cholesky/checks.hpp"
+#include "support/arrays.hpp"
 #include "support/cuda_tools.hpp"
 
 namespace gamhal::test {
@@ -49,16 +50,24 @@ CUDA_TEST("a matrix that is factored while it arrives") {
     INFO("n " << n);
     auto a = make_spd<double>({.family = Family::row_scaled, .n = n, .condition = 10});
     const auto b = make_right_hand_sides(a, 1);
-    const auto solved = cholesky_solve(target.device, a, b).value();
+    const auto solved = cholesky_solve(target.device, HostArray<double>::lower_of(a, {}).view(), b).value();
     Judge<double>{target, a}.solution(b, solved.x);
-    const auto by_rows = cholesky_solve(target.device, a.view().transposed(), b).value();
+    const auto by_rows = cholesky_solve(target.device, HostArray<double>::lower_of(a, {true, 3}).view(), b).value();
     CHECK(std::ranges::equal(by_rows.x.elements(), solved.x.elements()));
     CHECK(by_rows.logdet == solved.logdet);
+    Judge<double>{target, a}.solution(b, by_rows.x);
 
     a(n / 2, n / 2) = -1;
-    expect_error(cholesky_logdet(target.device, a), Errc::not_positive_definite, n / 2);
-    a(n - 1, n - 2) = std::numeric_limits<double>::quiet_NaN();
-    expect_error(cholesky_logdet(target.device, a), Errc::not_finite);
+    for (const auto view : {a.view(), a.view().transposed()}) {
+      expect_error(cholesky_logdet(target.device, view), Errc::not_positive_definite, n / 2);
+    }
+    for (const Index j : {Index{70}, n - 2}) {
+      a(n - 1, j) = a(j, n - 1) = std::numeric_limits<double>::quiet_NaN();
+      for (const auto view : {a.view(), a.view().transposed()}) {
+        expect_error(cholesky_logdet(target.device, view), Errc::not_finite);
+      }
+      a(n - 1, j) = a(j, n - 1) = 0;
+    }
   }
 }
 

@@ -1,4 +1,6 @@
 // The choice of kernels, which needs no GPU.
+#include <algorithm>
+
 #include "cuda/cholesky_route.hpp"
 #include "support/harness.hpp"
 
@@ -38,7 +40,7 @@ HOST_TEST("other GPUs, and Kernels::vendor, get cuSOLVER and never refine unaske
 
 HOST_TEST("refinement pays for a large matrix with few right-hand sides") {
   CHECK(cuda::refinement_pays(h100, 16'384, 1));
-  CHECK_FALSE(cuda::refinement_pays(h100, 8192, 1));
+  CHECK_FALSE(cuda::refinement_pays(h100, 6144, 1));
   CHECK_FALSE(cuda::refinement_pays(h100, 16'384, 0));
   CHECK_FALSE(cuda::refinement_pays(h100, 16'384, 64));
 }
@@ -49,10 +51,35 @@ HOST_TEST("every tiled route has the alignments that its kernels need") {
       INFO("n " << n);
       const auto route = cuda::choose_cholesky_route(h100, {n, 3, accuracy}, sizeof(float));
       CHECK((route.leading >= n && route.leading % 4 == 0));
-      CHECK((route.feed_columns > 0 && route.feed_columns % 64 == 0));
       if (route.kernel != CholeskyKernel::panels) continue;
       CHECK((route.panel >= 64 && (route.panel & (route.panel - 1)) == 0));
       CHECK(route.panel_group % route.panel == 0);
+    }
+  }
+}
+
+HOST_TEST("a matrix arrives in at most eight parts of whole tiles") {
+  for (Index n = 4096; n < 12'000; n += 61) {
+    for (const hal::Lines lines : {hal::Lines::columns, hal::Lines::rows}) {
+      INFO("n " << n << ", by rows " << (lines == hal::Lines::rows));
+      Index done = 0;
+      for (int part = 0; part < 8 && done < n; ++part) {
+        const Index next = cuda::next_fed_lines(lines, n, done);
+        CHECK((next > done && (next % 64 == 0 || next == n)));
+        done = next;
+      }
+      CHECK(done == n);
+    }
+  }
+}
+
+HOST_TEST("panels never read a column that has not been uploaded") {
+  for (Index n = 4097; n < 70'000; n += n / 7) {
+    INFO("n " << n);
+    for (Index first = 0; first < n; first += 1024) {
+      const Index needed = std::min(n, first + 1024);
+      const Index fed = cuda::mixed_fed_columns(hal::Lines::rows, n, needed);
+      CHECK((needed <= fed && fed <= n && cuda::mixed_fed_columns(hal::Lines::columns, n, needed) == needed));
     }
   }
 }

@@ -97,7 +97,7 @@ CUDA_TEST("transfers of several times the staging limit") {
 }
 
 CUDA_TEST("the caller's pinned memory can be reused as soon as a call returns") {
-  for (const Index n : sizes({9, 700})) {
+  for (const Index n : sizes({9, 700, 4203})) {
     for (const bool row_major : {false, true}) {
       INFO("n " << n << ", row-major " << row_major);
       const Index count = (n + 1) * n;

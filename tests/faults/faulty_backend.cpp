@@ -56,7 +56,7 @@ struct QueuedRelay : Relay<Interface> {
 template <class T, class I = hal::CholeskyEngine<T>>
 struct CholeskyEngine : QueuedRelay<I> {
   using QueuedRelay<I>::QueuedRelay;
-  Result<> factor(CallId call, const hal::CholeskyInput<T>& input, const hal::CholeskySolve<T>& then) override {
+  Result<> factor(CallId call, const hal::SymmetricInput<T>& input, const hal::CholeskySolve<T>& then) override {
     return this->relay(&I::factor, call, input, then);
   }
   Result<> solve(CallId call, const hal::CholeskySolve<T>& work) override { return this->relay(&I::solve, call, work); }
@@ -84,7 +84,7 @@ struct QrEngine : QueuedRelay<I> {
 struct RefinementEngine : Relay<hal::RefinementEngine> {
   using Relay::Relay;
   [[nodiscard]] hal::RefinementCosts costs() const noexcept override { return inner_->costs(); }
-  Result<> load(In a) override { return relay(&Inner::load, a); }
+  Result<> load(hal::SymmetricInput<double> input) override { return relay(&Inner::load, std::move(input)); }
   Result<bool> factor(bool split, double shift) override { return relay(&Inner::factor, split, shift); }
   Result<> begin(In b) override { return relay(&Inner::begin, b); }
   Result<hal::Progress> step(hal::ColumnSet active) override { return relay(&Inner::step, active); }

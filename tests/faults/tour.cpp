@@ -17,8 +17,10 @@ CUDA_TEST("tour: Cholesky") {
 }
 
 CUDA_TEST("tour: refinement") {
-  const auto a = make_spd<double>({.n = 200});
-  for (const Index columns : {1, 3}) solve_and_check(target, a, make_right_hand_sides(a, columns));
+  for (const Index n : sizes({200, 1100})) {
+    const auto a = make_spd<double>({.n = n});
+    for (const Index columns : {1, 3}) solve_and_check(target, a, make_right_hand_sides(a, columns));
+  }
 }
 
 CUDA_TEST("tour: panels of one product") {

@@ -1,4 +1,4 @@
-refinement_test_sources = files('checks.cpp', 'properties.cpp', 'real_problems.cpp', 'routes.cpp')
+refinement_test_sources = files('arrival.cpp', 'checks.cpp', 'properties.cpp', 'real_problems.cpp', 'routes.cpp')
 
 # The library hides the policy, so its test links the object itself.
 test_refinement = executable(

@@ -46,7 +46,7 @@ class ScriptedEngine final : public hal::RefinementEngine {
   [[nodiscard]] hal::RefinementCosts costs() const noexcept override {
     return {.has_one_product = has_one_product_, .split_factor = 6, .direct_solve = 30};
   }
-  Result<> load(DeviceView<const double> /*a*/) override { return ok(); }
+  Result<> load(hal::SymmetricInput<double> /*input*/) override { return ok(); }
   Result<> adopt(DeviceView<const double> /*x*/) override { return ok(); }
 
   Result<bool> factor(bool split, double shift) override {

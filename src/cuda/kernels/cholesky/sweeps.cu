@@ -1,18 +1,11 @@
 // A block owns one tile of unknowns in one sweep. It streams that band of L, a tile ahead, multiplies it by the earlier
 // unknowns as they appear, and then multiplies by the inverse of its diagonal tile, which it has worked out while it
 // waited. That product is not backward stable, so it is corrected once from its residual.
-//
-// A solve that need not be stable shortens the chain. While it waits, a block also multiplies that inverse by the last
-// tile of its band, so that one product remains when the newest unknowns appear.
-//
-// An unknown is its own flag: the workspace starts as zeros, which stand for a NaN that no solve publishes. So a link
-// of the chain costs one trip through the L2 cache, with no fence.
 #include "cuda/kernels/cholesky/sweeps.hpp"
-
-#include <limits>
 
 #include "cuda/kernels/cholesky/logdet.cuh"
 #include "cuda/kernels/common/launch.cuh"
+#include "cuda/kernels/common/messages.cuh"
 #include "cuda/kernels/common/report.cuh"
 #include "cuda/kernels/tile/schedule.cuh"
 #include "cuda/kernels/tile/strip.cuh"
@@ -20,30 +13,14 @@
 namespace gamhal::cuda {
 namespace {
 
+using message::await;
+using message::post;
 using tile::side;
 constexpr int threads = 256;
 constexpr int parts = threads / side;  ///< Threads that share the sum of one unknown.
 constexpr int terms = side / parts;
 /// How far ahead the band is brought into the L2 cache, so that a block streams faster than the chain advances.
 constexpr int tiles_ahead = 2;
-
-/// An unknown travels with its bits flipped.
-__device__ float flipped(float value) { return __int_as_float(~__float_as_int(value)); }
-__device__ double flipped(double value) { return __hiloint2double(~__double2hiint(value), __double2loint(value)); }
-__device__ bool is_pending(float message) { return __float_as_int(message) == 0; }
-__device__ bool is_pending(double message) { return __double2hiint(message) == 0; }
-
-template <class T>
-__device__ void post(T* target, T value) {
-  ptx::store_relaxed(target, flipped(is_pending(flipped(value)) ? std::numeric_limits<T>::quiet_NaN() : value));
-}
-
-/// `message` is what was last seen at the source.
-template <class T>
-__device__ T await(const T* source, T message = 0) {
-  while (is_pending(message)) message = ptx::load_relaxed(source);
-  return flipped(message);
-}
 
 template <class T, int Width>
 struct Shared {
@@ -103,26 +80,17 @@ class Sweep {
     const Index col = chain_.first_col + part();
     const bool real = keeps() && row < n_ && col < job_.x.cols;
     T* const result = results_of(Back, own) + part() * side + unknown();
-    const bool folds = !job_.stable && steps > 0;
-    if (folds) fold_last_tile(own, steps - 1);
     T r = 0;
     if (real) {
       r = Back ? await(results_of(false, own) + part() * side + unknown()) : *job_.b.address(row, col, chain_.member);
     }
 
     Terms inverse;
-    const int summed = folds ? steps - 1 : steps;
-    const T band = sum_band(own, summed, inverse);
+    const T band = sum_band(own, steps, inverse);
     r = real ? r - band : T{0};
-    T x = multiply(inverse, r, summed);
-    if (folds) {
-      const Terms folded = terms_of<false>(shared_.diagonal());
-      receive(steps - 1, steps);
-      x -= product(folded, steps);
-    } else if (job_.stable) {
-      const T residual = r - multiply(terms_of<!Back>(shared_.diagonal()), x, steps + 1);
-      x += multiply(inverse, residual, steps + 2);
-    }
+    T x = multiply(inverse, r, steps);
+    const T residual = r - multiply(terms_of<!Back>(shared_.diagonal()), x, steps + 1);
+    x += multiply(inverse, residual, steps + 2);
 
     if (keeps()) post(result, x);
     if (!Back) return;
@@ -228,53 +196,22 @@ class Sweep {
     return kept;
   }
 
-  /// A tile times the vectors in a buffer. Successive products must count `buffer` up.
-  [[nodiscard]] __device__ __forceinline__ T product(const Terms& row, int buffer) const {
+  /// A tile times the vectors whose elements the threads keep. Successive products must count `buffer` up.
+  [[nodiscard]] __device__ __forceinline__ T multiply(const Terms& row, T kept, int buffer) const {
+    if (keeps()) reinterpret_cast<T*>(shared_.vectors[buffer % 2])[part() * side + unknown()] = kept;
+    __syncthreads();
     T sums[Width][2] = {};
     add_products(sums, row, buffer, part());
     return kept_total(sums);
   }
 
-  /// The same for the vectors whose elements the threads keep.
-  [[nodiscard]] __device__ __forceinline__ T multiply(const Terms& row, T kept, int buffer) const {
-    if (keeps()) reinterpret_cast<T*>(shared_.vectors[buffer % 2])[part() * side + unknown()] = kept;
-    __syncthreads();
-    return product(row, buffer);
-  }
-
-  /// Waits for the unknowns of a step, and puts them in a buffer.
-  __device__ __forceinline__ void receive(int step, int buffer, T known = 0) const {
+  /// Waits for the unknowns of a step, and puts them in its buffer.
+  __device__ __forceinline__ void receive(int step, T known) const {
     if (polls()) {
-      reinterpret_cast<T*>(shared_.vectors[buffer % 2])[thread_id()] =
+      reinterpret_cast<T*>(shared_.vectors[step % 2])[thread_id()] =
           await(results_of(Back, tile_of(step)) + thread_id(), known);
     }
     __syncthreads();
-  }
-
-  /// Replaces the diagonal tile in shared memory by its inverse times a tile of the band, transposed.
-  __device__ __forceinline__ void fold_last_tile(int own, int step) const {
-    const tile::Columns<T> folded = shared_.diagonal();
-    const auto pack_at = [&](int p, int share, int line) -> Pack<T>& {
-      return *reinterpret_cast<Pack<T>*>(&folded(position(p, share), line));
-    };
-    const Terms band = step == 0 ? first_terms(own) : band_terms(own, step);
-#pragma unroll
-    for (int p = 0; p < packs; ++p) pack_at(p, band_part(), band_unknown()) = band.l[p];
-    __syncthreads();
-    Terms sums{};
-#pragma unroll 4
-    for (int j = 0; j < side; ++j) {
-      const T weight = Back ? shared_.inverse_transpose()(unknown(), j) : shared_.inverse_transpose()(j, unknown());
-#pragma unroll
-      for (int p = 0; p < packs; ++p) {
-        const Pack<T> row = pack_at(p, part(), j);
-#pragma unroll
-        for (int e = 0; e < pack; ++e) sums.l[p].v[e] = fma(weight, row.v[e], sums.l[p].v[e]);
-      }
-    }
-    __syncthreads();
-#pragma unroll
-    for (int p = 0; p < packs; ++p) pack_at(p, part(), unknown()) = sums.l[p];
   }
 
   /// The band's product with the earlier unknowns. `next` ends with the terms of the diagonal tile's inverse.
@@ -293,7 +230,7 @@ class Sweep {
         next = terms_of<Back>(shared_.inverse_transpose());
       }
       if (step + tiles_ahead < steps) prefetch_band(own, step + tiles_ahead);
-      receive(step, step, known);
+      receive(step, known);
       add_products(sums, current, step, band_part());
     }
     return Back ? kept_total(sums) : kept_scattered_total(sums);

@@ -17,8 +17,6 @@ struct SweepJob {
   DeviceView<double> logdet;  ///< May be empty.
   T* workspace;               ///< `sweep_workspace_elements` zeros.
   Reporter reporter;
-  /// Without it the solve is quicker, but not backward stable: enough for a preconditioner.
-  bool stable;
 };
 
 /// Right-hand sides that share one pass over L.

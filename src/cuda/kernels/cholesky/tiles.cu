@@ -52,6 +52,15 @@ __device__ Task task_of(int ticket, int rows, int cols, int batch) {
   return {ticket / count, col + 1 + position - prepares, col};
 }
 
+/// The same for a launch that goes on from a leading square of `done` tiles a side. Left of that square's last column
+/// it has only the new rows, and from there on the usual order.
+__device__ Task continued_task_of(int ticket, int rows, int done) {
+  const int number = ticket - tasks_before(done, done);
+  const int height = rows - done;
+  if (number >= height * (done - 1)) return task_of(ticket, rows, rows, 1);
+  return {0, done + number % height, number / height};
+}
+
 template <class Product>
 class Worker {
   using T = typename Product::Value;
@@ -206,7 +215,10 @@ __global__ void __launch_bounds__(threads, sizeof(typename Product::Value) == 4 
     factor_tile(const __grid_constant__ TileJob<typename Product::Value> job) {
   const auto rows = static_cast<int>(ceil_div(job.lower.rows, side));
   const auto cols = static_cast<int>(ceil_div(job.lower.cols, side));
-  const Task task = task_of(tile::take_ticket(job.flags), rows, cols, static_cast<int>(job.lower.batch));
+  const int ticket = tile::take_ticket(job.flags);
+  const bool continues = std::is_same_v<typename Product::Value, double> && job.first_row > 0;
+  const Task task = continues ? continued_task_of(ticket, rows, static_cast<int>(job.first_row / side))
+                              : task_of(ticket, rows, cols, static_cast<int>(job.lower.batch));
   if (job.only != nullptr && job.only[task.member] == 0) return;
   Worker<Product>(job, task, rows).run();
 }
@@ -220,7 +232,8 @@ cudaError_t launch_tiles(cudaStream_t stream, const TileJob<T>& job) {
     const Index col = ceil_div(std::min(column, job.lower.cols), side);
     return (tasks_before(col, rows) + (col > 0 && col < cols ? 1 : 0)) * job.lower.batch;
   };
-  const Index tasks = tickets_before(job.end_col) - tickets_before(job.first_col);
+  const Index done = job.first_row / side;
+  const Index tasks = tickets_before(job.end_col) - tickets_before(job.first_col) - tasks_before(done, done);
   if (tasks == 0) return cudaSuccess;
   constexpr std::size_t shared_bytes = sizeof(T) * Worker<Product>::shared_columns * tile::Columns<T>::stride;
   return launch(factor_tile<Product>, {stream, dim3(static_cast<unsigned>(tasks)), threads, shared_bytes}, job);

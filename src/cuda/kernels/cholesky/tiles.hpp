@@ -29,6 +29,9 @@ struct TileJob {
   /// each reads `a` up to a tile beyond its end.
   Index first_col = 0;
   Index end_col = std::numeric_limits<Index>::max();
+  /// Or else, for one square matrix in fp64: the order, in whole tiles, of the leading square that earlier launches
+  /// with the same flags have factored.
+  Index first_row = 0;
   PanelHalves halves{};  ///< In fp32 only.
 };
 

@@ -25,7 +25,9 @@ __device__ bool write(const CopyJob<T>& job, Index i, Index j, Index k, T value)
   const bool inside = i < job.source.rows && j < job.source.cols && (job.region != Region::lower || i >= j);
   if (inside && job.target.data != nullptr) {
     const T* scales = job.scales + k * job.source.rows;
-    *job.target.address(i, j, k) = job.scales == nullptr ? value : value * scales[i] * scales[j];
+    const T scaled = job.scales == nullptr ? value : value * scales[i] * scales[j];
+    T& target = *job.target.address(i, j, k);
+    target = job.adds ? target + scaled : scaled;
   }
   return isfinite(value);
 }

@@ -25,6 +25,7 @@ struct CopyJob {
   Reporter reporter{};
   /// If given, `rows` factors per member of a square source: element (i, j) is multiplied by factors i and j.
   const T* scales = nullptr;
+  bool adds = false;  ///< Whether to add to the target.
 };
 
 template <class T>

@@ -28,13 +28,19 @@ struct Square {
   int row_square;
   int col_square;
 
-  __device__ explicit Square(DeviceView<const double> a)
-      : stored(a.row_stride == 1 ? a : a.transposed()), n(static_cast<int>(a.rows)), upper(a.row_stride != 1) {
-    auto major = static_cast<int>((sqrt(8.0 * blockIdx.x + 1) - 1) / 2);
-    if (major * (major + 1) / 2 > static_cast<int>(blockIdx.x)) --major;
-    const int minor = static_cast<int>(blockIdx.x) - major * (major + 1) / 2;
-    row_square = upper ? minor : major;
-    col_square = upper ? major : minor;
+  /// Square (i, j) of the lower triangle.
+  __device__ Square(DeviceView<const double> a, int i, int j)
+      : stored(a.row_stride == 1 ? a : a.transposed()),
+        n(static_cast<int>(a.rows)),
+        upper(a.row_stride != 1),
+        row_square(upper ? j : i),
+        col_square(upper ? i : j) {}
+
+  /// The k-th, counting row by row.
+  static __device__ Square numbered(DeviceView<const double> a, int k) {
+    auto i = static_cast<int>((sqrt(8.0 * k + 1) - 1) / 2);
+    if (i * (i + 1) / 2 > k) --i;
+    return {a, i, k - i * (i + 1) / 2};
   }
 
   [[nodiscard]] __device__ int row(int r) const { return row_square * side + lane_id() + r * warp_size; }
@@ -134,15 +140,17 @@ template <int Width>
 __global__ void __launch_bounds__(threads, Width == 1 ? 2 : 1)
     scaled_product(SymmetricMatrix matrix, DeviceView<const double> v) {
   multiply<Width>(
-      Square(matrix.a), matrix.partial_sums, static_cast<int>(v.cols),
+      Square::numbered(matrix.a, static_cast<int>(blockIdx.x)), matrix.partial_sums, static_cast<int>(v.cols),
       [&](Index i, int w) { return matrix.scales[i] * v.data[i + w * v.rows]; }, [](auto&&... /*batch*/) {});
 }
 
 using Rounded = Pack<float, batch_cols>;
 
 __global__ void __launch_bounds__(threads, 2)
-    round_and_sum(SymmetricMatrix matrix, float shift, DeviceView<float> target, int* not_finite) {
-  const Square square(matrix.a);
+    round_and_sum(SymmetricMatrix matrix, float shift, DeviceView<float> target, int* not_finite, int first_square) {
+  if (blockIdx.x < blockIdx.y) return;
+  const Square square(matrix.a, first_square + static_cast<int>(blockIdx.x),
+                      first_square + static_cast<int>(blockIdx.y));
   const bool interior = square.is_interior();
   double zero_if_finite = 0;
   const auto store = [&](Values& values, int first, const double* row_scales, const double* col_scales) {
@@ -185,21 +193,20 @@ __global__ void __launch_bounds__(threads) add_slots(SymmetricMatrix matrix, Dev
   out.data[i + blockIdx.y * n] = matrix.scales[i] * sum;
 }
 
-Launch over_squares(cudaStream_t stream, Index n) {
-  const Index squares = ceil_div(n, side);
-  return {stream, dim3(static_cast<unsigned>(squares * (squares + 1) / 2)), threads};
-}
-
 }  // namespace
 
 cudaError_t start_scaled_product(cudaStream_t stream, const SymmetricMatrix& matrix, DeviceView<const double> v) {
-  return launch(v.cols == 1 ? scaled_product<1> : scaled_product<4>, over_squares(stream, v.rows), matrix, v);
+  const Index squares = ceil_div(v.rows, side);
+  const dim3 grid(static_cast<unsigned>(squares * (squares + 1) / 2));
+  return launch(v.cols == 1 ? scaled_product<1> : scaled_product<4>, {stream, grid, threads}, matrix, v);
 }
 
 cudaError_t start_rounding(cudaStream_t stream, const SymmetricMatrix& matrix, double shift, DeviceView<float> target,
-                           int* not_finite) {
-  return launch(round_and_sum, over_squares(stream, target.rows), matrix, static_cast<float>(shift), target,
-                not_finite);
+                           int* not_finite, Index first, Index end) {
+  const dim3 grid(static_cast<unsigned>(ceil_div(target.rows - first, side)),
+                  static_cast<unsigned>(ceil_div(end - first, side)));
+  return launch(round_and_sum, {stream, grid, threads}, matrix, static_cast<float>(shift), target, not_finite,
+                static_cast<int>(first / side));
 }
 
 cudaError_t gather_sums(cudaStream_t stream, const SymmetricMatrix& matrix, DeviceView<double> out) {

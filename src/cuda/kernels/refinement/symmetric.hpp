@@ -24,9 +24,10 @@ struct SymmetricMatrix {
 cudaError_t start_scaled_product(cudaStream_t stream, const SymmetricMatrix& matrix, DeviceView<const double> v);
 
 /// Starts the row sums of |A| D, and rounds the lower triangle of D A D + shift·I into `target`, which is column-major
-/// with 16-byte aligned columns. Sets `*not_finite` to 1 if A is not finite.
+/// with 16-byte aligned columns. Sets `*not_finite` to 1 if A is not finite. It takes the columns [first, end), in
+/// whole squares.
 cudaError_t start_rounding(cudaStream_t stream, const SymmetricMatrix& matrix, double shift, DeviceView<float> target,
-                           int* not_finite);
+                           int* not_finite, Index first, Index end);
 
 /// Finishes either: writes D times the sums into a dense column-major `out`.
 cudaError_t gather_sums(cudaStream_t stream, const SymmetricMatrix& matrix, DeviceView<double> out);

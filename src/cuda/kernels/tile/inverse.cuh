@@ -1,0 +1,58 @@
+// One tile of U = L⁻ᵀ. Each row of tiles of U solves U Lᵀ = I from left to right, apart from the others.
+#pragma once
+
+#include "cuda/kernels/tile/schedule.cuh"
+#include "cuda/kernels/tile/strip.cuh"
+
+namespace gamhal::cuda::tile {
+
+inline constexpr int inverse_threads = side / fragment_rows * warp_size;
+
+/// The ring of `accumulate`, and then a diagonal tile.
+template <class T>
+inline constexpr std::size_t inverse_shared_bytes = sizeof(T) * Columns<T>::stride * (Pipeline<T>::columns + side);
+
+/// The k-th tile on or below the diagonal, counting row by row.
+struct LowerPlace {
+  int row = 0;
+  int col;
+
+  __device__ explicit LowerPlace(int k) : col(k) {
+    while (col > row) col -= ++row;
+  }
+};
+
+template <class T>
+__device__ Band<std::remove_const_t<T>> band_of(DeviceView<T> v) {
+  return {v.data, static_cast<int>(v.col_stride), static_cast<int>(v.rows)};
+}
+
+/// Writes tile (row, col) of U, with zeros beyond L. `finished` counts the row's columns of tiles, and those to the
+/// left must belong to blocks that are running or done. `add_products(sum, first, end)` adds U(row, k) L(col, k)ᵀ over
+/// those k.
+template <class T, class AddProducts>
+__device__ __forceinline__ void solve_inverse_tile(DeviceView<const T> lower, int row, int col, int* finished,
+                                                   DeviceView<T> target, const AddProducts& add_products) {
+  const Index corner = Index{col} * side;
+  const int size = extent(lower.rows, corner);
+  const Columns<T> diagonal = Columns<T>{ptx::dynamic_shared<T>()}.from(Pipeline<T>::columns);
+  start_gather<inverse_threads>(diagonal, lower.block(corner, corner, size, size), true);
+  finish_loads();
+  extend_with_identity(diagonal, size);
+  invert_squares(diagonal, diagonal);
+
+  Strip<T> x{};
+  for (int done = row; done < col;) {
+    const int ready = wait_for(finished, done + 1, finished, done + 1);
+    add_products(x, done, ready);
+    done = ready;
+  }
+  x.for_each([&](T& value, int i, int j) { value = j < size ? static_cast<T>(row == col && i == j) - value : 0; });
+
+  __syncthreads();
+  solve_strip<AccurateProduct<T>>(x, diagonal, diagonal);
+  x.for_each([&](T value, int i, int j) { *target.address(i, j) = value; });
+  publish(finished, col + 1);
+}
+
+}  // namespace gamhal::cuda::tile
