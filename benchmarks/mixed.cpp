@@ -132,14 +132,14 @@ void host_crossover_row(Bench& bench, Index n) {
 }
 
 void run(Bench& bench) {
-  for (const Index n : {2048, 4096, 6144, 7168, 8192}) crossover_row(bench, n);
+  for (const Index n : {2048, 4096, 6144, 8192}) crossover_row(bench, n);
   resident_rows(bench, 400, {"wishart", "pspline", "cond1e6", "cond1e12"});
   resident_rows(bench, 8192, {"wishart"});
   resident_rows(bench, 10000, {"wishart", "pspline"});
   resident_rows(bench, 16384, {"wishart", "pspline", "cond1e6", "cond1e12"});
   resident_rows(bench, 32768, {"wishart"});
-  for (const Index n : {64, 256, 614, 1024, 4096, 6144, 8192, 16384}) host_rows(bench, n);
-  for (const Index n : {4096, 6144, 7168, 8192, 16384}) host_crossover_row(bench, n);
+  for (const Index n : {64, 256, 614, 1024, 4096, 8192, 16384}) host_rows(bench, n);
+  for (const Index n : {4096, 6144, 8192, 10240, 16384}) host_crossover_row(bench, n);
 }
 
 const Registration registration("mixed", run);

@@ -35,8 +35,8 @@ constexpr Index largest_without_blocks = 1024;
 /// The sweeps read L once for every four right-hand sides, and cuBLAS overtakes them at this many elements of X.
 constexpr Index most_swept_elements = Index{1} << 17;
 
-/// From here on refinement pays, for a matrix on the host as for one on the device.
-constexpr Index refinement_from = 7168;
+/// From host memory more of the direct solve hides behind the upload, so refinement pays later than on the device.
+constexpr Index refinement_from = 8192;
 
 CholeskyKernel choose_kernel(const GpuTraits& gpu, const hal::CholeskyShape& shape, bool fp32) {
   const Index n = shape.n;
@@ -82,10 +82,9 @@ Index next_fed_lines(hal::Lines lines, Index n, Index done) {
   return std::min(n, round_up(next, tile::side));
 }
 
-// A range of columns cuts rows into runs, and the host reads short ones more slowly. So a row-major matrix comes in few
-// ranges: the work on half of the columns that are left hides behind the upload of the next half.
-Index mixed_fed_columns(hal::Lines lines, Index n, Index needed) {
-  if (lines == hal::Lines::columns) return needed;
+// The work on half of the columns that are left hides behind the upload of the next half. Narrower ranges would cut a
+// row-major matrix into short runs, which the host reads more slowly.
+Index mixed_fed_columns(Index n, Index needed) {
   Index fed = 0;
   while (fed < needed) fed = round_up(fed + ceil_div(n - fed, 2), group_width(n, true));
   return std::min(n, fed);

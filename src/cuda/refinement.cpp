@@ -52,7 +52,7 @@ class Engine final : public hal::RefinementEngine {
   [[nodiscard]] hal::RefinementCosts costs() const noexcept override {
     // Measured on an H100, where a step grows as n² and a factorization as n³. A small system was sent here on purpose,
     // so it gets enough steps to converge.
-    const double direct = std::max(30.0, static_cast<double>(state_.n) / 550);
+    const double direct = std::max(30.0, static_cast<double>(state_.n) / 420);
     return {.has_one_product = cholesky_->route().kernel == CholeskyKernel::panels,
             .split_factor = direct / 3,
             .direct_solve = direct};
@@ -79,7 +79,7 @@ class Engine final : public hal::RefinementEngine {
     FetchColumns fetch;
     if (feed) {
       fetch = [&](Index first, Index end) -> Result<> {
-        GAMHAL_TRY(feed(hal::Lines::columns, mixed_fed_columns(hal::lines_of(matrix_.a), state_.n, end)));
+        GAMHAL_TRY(feed(hal::Lines::columns, mixed_fed_columns(state_.n, end)));
         return round_columns(shift, first, end);
       };
     } else if (!std::exchange(storage_is_fresh_, false) || shift != 0) {

@@ -58,12 +58,12 @@ HOST_TEST("every tiled route has the alignments that its kernels need") {
   }
 }
 
-HOST_TEST("a matrix arrives in at most eight parts of whole tiles") {
+HOST_TEST("a matrix arrives in at most six parts of whole tiles") {
   for (Index n = 4096; n < 12'000; n += 61) {
     for (const hal::Lines lines : {hal::Lines::columns, hal::Lines::rows}) {
       INFO("n " << n << ", by rows " << (lines == hal::Lines::rows));
       Index done = 0;
-      for (int part = 0; part < 8 && done < n; ++part) {
+      for (int part = 0; part < 6 && done < n; ++part) {
         const Index next = cuda::next_fed_lines(lines, n, done);
         CHECK((next > done && (next % 64 == 0 || next == n)));
         done = next;
@@ -78,8 +78,8 @@ HOST_TEST("panels never read a column that has not been uploaded") {
     INFO("n " << n);
     for (Index first = 0; first < n; first += 1024) {
       const Index needed = std::min(n, first + 1024);
-      const Index fed = cuda::mixed_fed_columns(hal::Lines::rows, n, needed);
-      CHECK((needed <= fed && fed <= n && cuda::mixed_fed_columns(hal::Lines::columns, n, needed) == needed));
+      const Index fed = cuda::mixed_fed_columns(n, needed);
+      CHECK((needed <= fed && fed <= n));
     }
   }
 }

@@ -81,3 +81,8 @@ foreach name, program : contract_tests
          env: {'GAMHAL_EMULATOR_ORDER': order}, suite: 'emulator', timeout: 900)
   endforeach
 endforeach
+foreach order : ['forward', 'reversed']
+  test('preconditioner ' + order, find_program('env'),
+       args: [emulate, test_refinement, '--require-gpu', '--max-size', '1100', '-tc=cuda-tuned: the preconditioner*'],
+       env: {'GAMHAL_EMULATOR_ORDER': order}, suite: 'emulator', timeout: 300)
+endforeach

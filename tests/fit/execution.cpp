@@ -1,5 +1,7 @@
 // A whole PIRLS step, queued at once or replayed from a graph.
+#include <array>
 #include <cmath>
+#include <future>
 
 #include "fit/checks.hpp"
 #include "support/cuda_tools.hpp"
@@ -75,7 +77,7 @@ CONTRACT_TEST("leverages, traces and the diagonal give the same degrees of freed
 
 CUDA_TEST("a step is captured in a graph, allocates nothing, and gives the same bits") {
   Device device = target.open();
-  for (const Index p : sizes({20, 200})) {
+  for (const Index p : sizes({20, 200, 530})) {
     Step captured(device, 20 * p, p);
     const std::size_t cached = device.cached_bytes();
     const auto replay = capture(device.stream(), [&] { captured.queue(); });
@@ -89,6 +91,28 @@ CUDA_TEST("a step is captured in a graph, allocates nothing, and gives the same 
     const auto expected = direct.results();
     expect(same_bits(found.first, expected.first) && same_bits(found.second, expected.second), "the same bits");
   }
+}
+
+// The blocks of a large Gram matrix wait for each other, which they must give up when the GPU is shared.
+CUDA_TEST("large steps on four threads at once give the same bits") {
+  constexpr Index p = 530;
+  need_size(20 * p);
+  const auto three_rounds = [](Step& step) {
+    for (int round = 0; round < 3; ++round) step.queue();
+    return step.results();
+  };
+  Step alone(target.device, 20 * p, p);
+  const auto expected = three_rounds(alone);
+  std::array<std::future<bool>, 4> threads;
+  for (auto& thread : threads) {
+    thread = std::async(std::launch::async, [&] {
+      Device device = target.open();
+      Step step(device, 20 * p, p);
+      const auto found = three_rounds(step);
+      return same_bits(found.first, expected.first) && same_bits(found.second, expected.second);
+    });
+  }
+  for (auto& thread : threads) CHECK(thread.get());
 }
 
 /// Row i of X is 1 in column i mod p and zero elsewhere, so every sum is exact.

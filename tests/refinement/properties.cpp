@@ -44,6 +44,16 @@ CONTRACT_TEST("every size up to 70 and awkward ones") {
   }
 }
 
+CUDA_TEST("the preconditioner in blocks, with every kind of last block") {
+  Random random(4);
+  for (const Index n : sizes({1025, 1091, 1536, 4097, 4608, 5119})) {
+    auto plan = RefinementPlan::create(target.device, n).value();
+    for (const Index columns : {1, 4}) {
+      expect_quick(run_plan(target, plan, {.n = n, .seed = random.seed()}, columns, random));
+    }
+  }
+}
+
 CONTRACT_TEST("one plan with any number of right-hand sides") {
   Random random(2);
   for (const Index n : sizes({6, 50, 200})) {
