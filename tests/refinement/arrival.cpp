@@ -33,8 +33,7 @@ CUDA_TEST("a bad matrix that is still arriving") {
   const auto b = ones<double>(n);
   const auto expect_refused = [&](Errc code, std::optional<Index> pivot) {
     for (const auto view : {a.view(), a.view().transposed()}) {
-      const auto solved = iterative_refinement_cholesky_solve(target.device, view, b);
-      pivot ? expect_error(solved, code, *pivot) : expect_error(solved, code);
+      expect_error(iterative_refinement_cholesky_solve(target.device, view, b), code, pivot);
     }
   };
   a(5, 5) = -1;

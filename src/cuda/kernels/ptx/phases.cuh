@@ -30,6 +30,7 @@ class PhaseBarrier {
   }
 
   /// Arrives, and has the phase also wait for this many bytes of bulk copies or messages. Needs compute capability 9.0.
+  // NOLINTNEXTLINE(readability-convert-member-functions-to-static): only where it traps.
   __device__ __forceinline__ void arrive_expecting([[maybe_unused]] int bytes) {
 #if __CUDA_ARCH__ >= 900
     asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(address()), "r"(bytes) : "memory");
