@@ -29,7 +29,7 @@ constexpr Index group_width(Index n, bool fp32) { return fp32 && n > 24576 ? 204
 constexpr Index column_parts = 6;
 constexpr double row_parts = 4;
 
-/// Up to this order, the inverses of the blocks would take more memory than the mixed-precision solve may.
+/// Up to this order, the inverses of the blocks could take more memory than the mixed-precision solve may.
 constexpr Index largest_without_blocks = 1024;
 
 /// The sweeps read L once for every four right-hand sides, and cuBLAS overtakes them at this many elements of X.

@@ -16,7 +16,7 @@ namespace gamhal::cuda {
 /// A thread's place in the ring. There are two ways to use it:
 /// - Some warps `produce` each slab, and the others `await` and `release` it.
 /// - Every thread first fills slots 0 to `ahead` − 1. Then for each slab: `acquire`, `fill` the `vacant` slot,
-/// `release`.
+///   `release`.
 template <class Slab, unsigned Alignment = 128>
 class SlabRing {
   static_assert(sizeof(Slab) % Alignment == 0);

@@ -1,7 +1,7 @@
 // The preconditioner (L Lᵀ)⁻¹ for a large fp32 factor, in blocks of 512 whose diagonal ones are inverted beforehand.
 //
-// That is not backward stable, which a preconditioner need not be. It makes the chain of a triangular solve so short
-// that the solve runs at the speed of memory.
+// That is not backward stable, which a preconditioner need not be. It makes the chain of a triangular solve eight times
+// shorter than one of tiles.
 #pragma once
 
 #include <cuda_runtime_api.h>
