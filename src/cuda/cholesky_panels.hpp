@@ -1,8 +1,8 @@
 // The factorization of large matrices in wide panels: cuBLAS updates a panel, and the tile kernel factors it.
 //
-// Panels are left-looking, so an update touches only the lower triangle and a diagonal block. They come in groups that
-// share the update from earlier groups, since cuBLAS is best on wide products and the tile kernel on narrow panels. In
-// fp32 it runs on fp16 tensor cores, for which the matrix must have a diagonal of about 1 to 4.
+// But for `factor_ahead`, panels are left-looking. An update touches only the lower triangle and a diagonal block. They
+// come in groups that share the update from earlier groups, since cuBLAS is best on wide products and the tile kernel
+// on narrow panels. In fp32 it runs on fp16 tensor cores, for which the matrix must have a diagonal of about 1 to 4.
 #pragma once
 
 #include <functional>

@@ -1,6 +1,7 @@
 #include "cuda/qr.hpp"
 
 #include <algorithm>
+
 #include "cuda/kernels/common/copy.hpp"
 
 namespace gamhal::cuda {

@@ -44,9 +44,8 @@ Result<Outputs<T>> run(Device& device, HostView<const T> a, HostView<const T> b,
 
   Outputs<T> out;
   hal::Staging staging(*backend);
-  GAMHAL_TRY(auto input, staging.symmetric_input(a));
-  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): the copy is this call's own.
-  T* const copy_of_a = const_cast<T*>(input.a.data);
+  GAMHAL_TRY(const auto device_a, staging.room_for(a));
+  GAMHAL_TRY(auto feed, staging.send_lower(a, device_a));
   GAMHAL_TRY(const auto device_x, staging.input(b));
   GAMHAL_TRY(out.x, Matrix<T>::create(b.rows, b.cols, b.batch));
   staging.fetch(device_x, out.x.view());
@@ -54,10 +53,11 @@ Result<Outputs<T>> run(Device& device, HostView<const T> a, HostView<const T> b,
   GAMHAL_TRY(const auto device_logdet, staging.output(view(out.logdet)));
 
   GAMHAL_TRY(staging.upload());
-  GAMHAL_TRY(hal::CholeskyPlanAccess<T>::factor_and_solve(plan, std::move(input), device_x, device_x, device_logdet));
+  GAMHAL_TRY(hal::CholeskyPlanAccess<T>::factor_and_solve(plan, {device_a, std::move(feed)}, device_x, device_x,
+                                                          device_logdet));
   if (wanted.lower) {
     // The copy of A is spent, so L can take its place.
-    const auto device_lower = DeviceView<T>::col_major(copy_of_a, a.rows, a.rows).batched(a.batch, a.rows * a.rows);
+    const auto device_lower = DeviceView<T>::col_major(device_a.data, a.rows, a.rows).batched(a.batch, a.rows * a.rows);
     GAMHAL_TRY(out.lower, Matrix<T>::create(a.rows, a.rows, a.batch));
     GAMHAL_TRY(plan.lower(device_lower));
     staging.fetch(device_lower, out.lower.view());

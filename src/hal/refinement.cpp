@@ -61,8 +61,8 @@ Result<> check_options(const RefinementOptions& options) {
   return ok();
 }
 
-template <Space S>
-View<const double, S> diagonal_of(View<const double, S> a) {
+template <class T, Space S>
+View<T, S> diagonal_of(View<T, S> a) {
   return {a.data, a.rows, 1, a.row_stride + a.col_stride, 0};
 }
 
@@ -179,13 +179,15 @@ Result<RefinedSolution> iterative_refinement_cholesky_solve(Device& device, Host
 
     RefinedSolution solution;
     hal::Staging staging(*backend);
-    GAMHAL_TRY(auto input, staging.symmetric_input(a));
-    if (input.feed) staging.send(diagonal_of(a), diagonal_of(input.a));
+    GAMHAL_TRY(const auto device_a, staging.room_for(a));
+    GAMHAL_TRY(auto feed, staging.send_lower(a, device_a));
+    if (feed) staging.send(diagonal_of(a), diagonal_of(device_a));
     GAMHAL_TRY(const auto device_b, staging.input(b));
     GAMHAL_TRY(solution.x, Matrix<double>::create(b.rows, b.cols));
     GAMHAL_TRY(const auto device_x, staging.output(solution.x.view()));
     GAMHAL_TRY(staging.upload());
-    GAMHAL_TRY(solution.report, hal::RefinementPlanAccess::solve(plan, std::move(input), device_b, device_x, options));
+    GAMHAL_TRY(solution.report,
+               hal::RefinementPlanAccess::solve(plan, {device_a, std::move(feed)}, device_b, device_x, options));
     GAMHAL_TRY(staging.download());
     return solution;
   });

@@ -30,21 +30,20 @@ class Staging {
 
   /// The same, and `upload` fills it.
   template <class T>
-  Result<DeviceView<T>> input(HostView<const T> source, Part part = Part::all) {
+  Result<DeviceView<T>> input(HostView<const T> source) {
     GAMHAL_TRY(const auto target, room_for(source));
-    uploads_.push_back(Transfer::between(source, target, part));
+    send(source, target);
     return target;
   }
 
-  /// The lower triangles of a checked host view. One large matrix is left to a feed, which may be called after
-  /// `upload`.
+  /// Has `upload` copy the lower triangles into their `room_for`. One large matrix is left to the feed that this
+  /// returns, which may be called after `upload`.
   template <class T>
-  Result<SymmetricInput<T>> symmetric_input(HostView<const T> source) {
+  Result<Feed> send_lower(HostView<const T> source, DeviceView<T> target) {
     if (source.batch != 1 || source.rows < fed_from) {
-      GAMHAL_TRY(const auto target, input(source, Part::lower));
-      return SymmetricInput<T>{target};
+      send(source, target, Part::lower);
+      return Feed{};
     }
-    GAMHAL_TRY(const auto target, room_for(source));
     GAMHAL_TRY(backend_->synchronize());  // Earlier work may still use the memory that the feed will fill.
     const auto feed = [backend = backend_, source, target, sent = Index{0}](Lines lines, Index end) mutable {
       if (end <= sent) return ok();
@@ -55,13 +54,13 @@ class Staging {
       };
       return backend->upload_beside(Transfer::between(part(source), part(target), Part::lower));
     };
-    return SymmetricInput<T>{target, feed};
+    return Feed(feed);
   }
 
   /// Has `upload` copy `source` to `target`.
   template <class T>
-  void send(HostView<const T> source, DeviceView<const T> target) {
-    uploads_.push_back(Transfer::between(source, target));
+  void send(HostView<const T> source, DeviceView<T> target, Part part = Part::all) {
+    uploads_.push_back(Transfer::between(source, target, part));
   }
 
   /// Device memory that `download` copies to `target`.

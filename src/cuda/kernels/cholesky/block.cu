@@ -10,7 +10,7 @@ namespace gamhal::cuda {
 namespace {
 
 using tile::side;
-constexpr int threads = tile::factor_threads;
+constexpr int threads = tile::block_threads;
 constexpr int warps = threads / warp_size;
 
 template <class T, int Tiles>

@@ -5,6 +5,7 @@
 #include "cuda/kernels/cholesky/inverse.hpp"
 
 #include "cuda/kernels/common/launch.cuh"
+#include "cuda/kernels/common/lower_place.cuh"
 #include "cuda/kernels/common/results.cuh"
 #include "cuda/kernels/tile/inverse.cuh"
 
@@ -16,7 +17,7 @@ using tile::side;
 using Columns = tile::Columns<double>;
 using Strip = tile::Strip<double>;
 
-constexpr int threads = tile::inverse_threads;
+constexpr int threads = tile::block_threads;
 
 constexpr Index tiles_of(const InverseJob& job) { return ceil_div(job.lower.rows, side); }
 constexpr double* counters_of(const InverseJob& job) { return job.workspace + 2 * tiles_of(job) * side * side; }
@@ -47,7 +48,7 @@ __device__ __forceinline__ void add_products(Strip& sum, const InverseJob& job, 
 /// Tickets go column by column, so a tile waits only for lower ones.
 __global__ void __launch_bounds__(threads, 2) invert_tile(const __grid_constant__ InverseJob job) {
   int* const counters = reinterpret_cast<int*>(counters_of(job));
-  const tile::LowerPlace place(tile::take_ticket(counters));
+  const auto place = LowerPlace::numbered(tile::take_ticket(counters));
   const int row = place.col;
   const int col = place.row;
   const Index top = Index{col} * side;
@@ -61,7 +62,7 @@ __global__ void __launch_bounds__(threads, 2) invert_tile(const __grid_constant_
 
 /// The longest sums come first.
 __global__ void __launch_bounds__(threads, 3) multiply_tile(const __grid_constant__ InverseJob job) {
-  const tile::LowerPlace place(static_cast<int>(blockIdx.x));
+  const auto place = LowerPlace::numbered(static_cast<int>(blockIdx.x));
   if (grid_thread_id() == 0) report_failed_factor(job.reporter, 0);
   Strip sum{};
   add_products(sum, job, place.row, place.row, static_cast<int>(tiles_of(job)),

@@ -18,7 +18,7 @@ namespace gamhal::cuda {
 namespace {
 
 using tile::side;
-constexpr int threads = tile::factor_threads;
+constexpr int threads = tile::block_threads;
 
 /// Tile (row, col) of one member. Tile (0, 0) is factored; any other diagonal tile is only prepared.
 struct Task {

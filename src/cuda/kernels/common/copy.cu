@@ -1,6 +1,7 @@
 #include "cuda/kernels/common/copy.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "cuda/kernels/common/launch.cuh"
 #include "cuda/kernels/common/report.cuh"
@@ -76,15 +77,15 @@ __global__ void __launch_bounds__(threads) copy_tiles(CopyJob<T> job) {
   }
 }
 
-/// A warp owns a run of one column at a time, so that finding its place costs little.
+/// `lanes` adjacent threads own a run of one column at a time, so that finding its place costs little.
 template <class T>
-__global__ void write_identity(DeviceView<T> target) {
+__global__ void write_identity(DeviceView<T> target, int lanes) {
   const Index runs = ceil_div(target.rows, identity_run);
-  for (Index k = grid_thread_id() / warp_size; k < runs * target.cols * target.batch; k += grid_threads() / warp_size) {
+  for (Index k = grid_thread_id() / lanes; k < runs * target.cols * target.batch; k += grid_threads() / lanes) {
     const Index top = k % runs * identity_run;
     const Index j = k / runs % target.cols;
     T* const column = target.address(0, j, k / runs / target.cols);
-    for (Index i = top + lane_id(); i < std::min(target.rows, top + identity_run); i += warp_size) {
+    for (Index i = top + thread_id() % lanes; i < std::min(target.rows, top + identity_run); i += lanes) {
       column[i * target.row_stride] = i == j ? T{1} : T{0};
     }
   }
@@ -116,7 +117,9 @@ template <class T>
 cudaError_t set_identity(cudaStream_t stream, DeviceView<T> target) {
   if (target.row_stride != 1) target = target.transposed();
   const Index runs = ceil_div(target.rows, identity_run) * target.cols * target.batch;
-  return launch(write_identity<T>, {stream, strided_grid(runs, threads / warp_size), threads}, target);
+  const auto lanes =
+      static_cast<int>(std::bit_floor(static_cast<unsigned>(std::clamp<Index>(target.rows, 1, warp_size))));
+  return launch(write_identity<T>, {stream, strided_grid(runs, threads / lanes), threads}, target, lanes);
 }
 
 template <class T>

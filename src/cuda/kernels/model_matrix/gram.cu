@@ -61,7 +61,7 @@ __global__ void __launch_bounds__(block_threads, 1)
   const Ring ring;
   ring.prepare(fillers(ByBoxes), threads);
   ptx::PhaseBarrier::show_to_bulk_copies();
-  fill_absent_vectors(job, ring);
+  fill_absent_weights(job, ring);
   __syncthreads();
   if (thread_id() >= threads) {
     ptx::shrink_registers<40>();

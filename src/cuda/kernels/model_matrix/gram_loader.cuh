@@ -75,11 +75,10 @@ __device__ __forceinline__ void start_elements(double* group, const DeviceView<c
 /// The arrivals that fill a slot.
 constexpr int fillers(bool by_boxes) { return groups * (warp_size + (by_boxes ? 1 : 0)); }
 
-/// Fills an absent vector with ones. The block must synchronize after it.
-__device__ __forceinline__ void fill_absent_vectors(const GramJob& job, const Ring& ring) {
-  const int which = lane_id() / depth;
-  if (warp_id() >= groups || (which == 0 ? job.weights : job.response).rows > 0) return;
-  ring.for_each_slab([&](Slab& slab) { slab.vectors[which][warp_id()][lane_id() % depth] = 1; });
+/// Absent weights are ones. The block must synchronize after this.
+__device__ __forceinline__ void fill_absent_weights(const GramJob& job, const Ring& ring) {
+  if (job.weights.rows > 0 || thread_id() >= groups * depth) return;
+  ring.for_each_slab([](Slab& slab) { slab.vectors[0][thread_id() / depth][thread_id() % depth] = 1; });
 }
 
 template <bool ByBoxes>

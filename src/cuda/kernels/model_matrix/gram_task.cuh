@@ -1,6 +1,7 @@
 // What a block of the Gram kernel works on, and the slab in which it holds X.
 #pragma once
 
+#include "cuda/kernels/common/lower_place.cuh"
 #include "cuda/kernels/common/pack.cuh"
 #include "cuda/kernels/model_matrix/gram.hpp"
 #include "cuda/kernels/model_matrix/shape.hpp"
@@ -54,10 +55,9 @@ struct Task {
     if (diagonal) rest -= below * job.splits;
     split = rest / (diagonal ? on : below);
     rest %= diagonal ? on : below;
-    int row = 1;
-    while (!diagonal && rest >= row) rest -= row++;
-    low = (diagonal ? 4 : 2) * rest;
-    high = diagonal ? low + (fold == 1 ? 2 : 0) : 2 * row;
+    const auto square = LowerPlace::numbered(rest);  // Below the diagonal, rows start at 1.
+    low = diagonal ? 4 * rest : 2 * square.col;
+    high = diagonal ? low + (fold == 1 ? 2 : 0) : 2 * (square.row + 1);
     slabs = static_cast<int>(ceil_div(ceil_div(job.x.rows, fold * depth) - split, job.splits));
   }
 

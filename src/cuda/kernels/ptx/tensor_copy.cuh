@@ -19,9 +19,9 @@ inline constexpr int box_rows = 16;
 /// For boxes of `box_cols` in a matrix whose columns are contiguous and start on 16 bytes.
 inline cudaError_t map_boxes(DeviceView<const double> matrix, int box_cols, BoxMap& map) {
   // The library does not link the driver, so that it loads on a machine without one.
-  void* entry = nullptr;
+  static void* entry = nullptr;
   constexpr unsigned first_version = 12000;
-  const cudaError_t status =
+  static const cudaError_t status =
       cudaGetDriverEntryPointByVersion("cuTensorMapEncodeTiled", &entry, first_version, cudaEnableDefault, nullptr);
   if (status != cudaSuccess) return status;
   if (entry == nullptr) return cudaErrorNotSupported;

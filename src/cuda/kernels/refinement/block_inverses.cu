@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "cuda/kernels/common/launch.cuh"
+#include "cuda/kernels/common/lower_place.cuh"
 #include "cuda/kernels/refinement/blocks.hpp"
 #include "cuda/kernels/tile/inverse.cuh"
 
@@ -11,10 +12,10 @@ namespace {
 constexpr int tiles = side / tile::side;
 
 /// Tickets go column by column through the transposed inverses, and within a tile over every diagonal block.
-__global__ void __launch_bounds__(tile::inverse_threads, 4) invert_block_tile(const __grid_constant__ Factor factor) {
+__global__ void __launch_bounds__(tile::block_threads, 4) invert_block_tile(const __grid_constant__ Factor factor) {
   const auto count = static_cast<int>(ceil_div(factor.lower.rows, side));
   const int ticket = tile::take_ticket(factor.workspace);
-  const tile::LowerPlace place(ticket / count);
+  const auto place = LowerPlace::numbered(ticket / count);
   const int row = place.col;
   const int col = place.row;
   const Index corner = Index{ticket % count} * side;
@@ -28,7 +29,7 @@ __global__ void __launch_bounds__(tile::inverse_threads, 4) invert_block_tile(co
   int* const finished = factor.workspace + header_words + ticket % count * tiles + row;
   tile::solve_inverse_tile(lower, row, col, finished, band.block(0, left, tile::side, tile::side),
                            [&](tile::Strip<float>& sum, int first, int end) {
-                             tile::accumulate<tile::AccurateProduct<float>, tile::inverse_threads>(
+                             tile::accumulate<tile::AccurateProduct<float>, tile::block_threads>(
                                  sum, tile::Columns<float>{ptx::dynamic_shared<float>()}, tile::band_of(band),
                                  tile::band_of(lower.block(left, 0, tile::extent(size, left), size)),
                                  first * tile::side, end * tile::side);
@@ -43,7 +44,7 @@ cudaError_t invert_diagonal(cudaStream_t stream, const Factor& factor) {
   const cudaError_t status = cudaMemsetAsync(factor.workspace, 0, words * sizeof(int), stream);
   if (status != cudaSuccess) return status;
   const dim3 grid(static_cast<unsigned>(count * tiles * (tiles + 1) / 2));
-  return launch(invert_block_tile, {stream, grid, tile::inverse_threads, tile::inverse_shared_bytes<float>}, factor);
+  return launch(invert_block_tile, {stream, grid, tile::block_threads, tile::inverse_shared_bytes<float>}, factor);
 }
 
 }  // namespace gamhal::cuda::blocks

@@ -5,6 +5,7 @@
 #include "cuda/kernels/refinement/symmetric.hpp"
 
 #include "cuda/kernels/common/launch.cuh"
+#include "cuda/kernels/common/lower_place.cuh"
 #include "cuda/kernels/common/pack.cuh"
 #include "cuda/kernels/common/warp.cuh"
 
@@ -35,13 +36,6 @@ struct Square {
         upper(a.row_stride != 1),
         row_square(upper ? j : i),
         col_square(upper ? i : j) {}
-
-  /// The k-th, counting row by row.
-  static __device__ Square numbered(DeviceView<const double> a, int k) {
-    auto i = static_cast<int>((sqrt(8.0 * k + 1) - 1) / 2);
-    if (i * (i + 1) / 2 > k) --i;
-    return {a, i, k - i * (i + 1) / 2};
-  }
 
   [[nodiscard]] __device__ int row(int r) const { return row_square * side + lane_id() + r * warp_size; }
   [[nodiscard]] __device__ int col(int c) const { return col_square * side + warp_id() * warp_size + c; }
@@ -139,8 +133,9 @@ __device__ __forceinline__ void multiply(const Square& square, double* partial_s
 template <int Width>
 __global__ void __launch_bounds__(threads, Width == 1 ? 2 : 1)
     scaled_product(SymmetricMatrix matrix, DeviceView<const double> v) {
+  const auto place = LowerPlace::numbered(static_cast<int>(blockIdx.x));
   multiply<Width>(
-      Square::numbered(matrix.a, static_cast<int>(blockIdx.x)), matrix.partial_sums, static_cast<int>(v.cols),
+      Square(matrix.a, place.row, place.col), matrix.partial_sums, static_cast<int>(v.cols),
       [&](Index i, int w) { return matrix.scales[i] * v.data[i + w * v.rows]; }, [](auto&&... /*batch*/) {});
 }
 

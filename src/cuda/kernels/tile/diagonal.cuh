@@ -10,8 +10,6 @@
 
 namespace gamhal::cuda::tile {
 
-inline constexpr int factor_threads = side / fragment_rows * warp_size;
-
 namespace diagonal {
 
 /// Subtracts from the fragment at (top, left) the products of its rows and columns over columns [first, end).
@@ -140,7 +138,7 @@ __device__ __forceinline__ void factor_diagonal(Columns<T> tile, int size) {
   const int row = thread_id() % side;
   if (row / block * block < size) {
 #pragma unroll
-    for (int j = 0; j < block; j += factor_threads / side) {
+    for (int j = 0; j < block; j += block_threads / side) {
       const int col = j + thread_id() / side;
       tile(row, row / block * block + col) = aside(row, col);
     }

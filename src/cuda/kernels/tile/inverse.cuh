@@ -6,21 +6,9 @@
 
 namespace gamhal::cuda::tile {
 
-inline constexpr int inverse_threads = side / fragment_rows * warp_size;
-
 /// The ring of `accumulate`, and then a diagonal tile.
 template <class T>
 inline constexpr std::size_t inverse_shared_bytes = sizeof(T) * Columns<T>::stride * (Pipeline<T>::columns + side);
-
-/// The k-th tile on or below the diagonal, counting row by row.
-struct LowerPlace {
-  int row = 0;
-  int col;
-
-  __device__ explicit LowerPlace(int k) : col(k) {
-    while (col > row) col -= ++row;
-  }
-};
 
 template <class T>
 __device__ Band<std::remove_const_t<T>> band_of(DeviceView<T> v) {
@@ -36,7 +24,7 @@ __device__ __forceinline__ void solve_inverse_tile(DeviceView<const T> lower, in
   const Index corner = Index{col} * side;
   const int size = extent(lower.rows, corner);
   const Columns<T> diagonal = Columns<T>{ptx::dynamic_shared<T>()}.from(Pipeline<T>::columns);
-  start_gather<inverse_threads>(diagonal, lower.block(corner, corner, size, size), true);
+  start_gather<block_threads>(diagonal, lower.block(corner, corner, size, size), true);
   finish_loads();
   extend_with_identity(diagonal, size);
   invert_squares(diagonal, diagonal);

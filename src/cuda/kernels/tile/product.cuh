@@ -14,6 +14,8 @@
 namespace gamhal::cuda::tile {
 
 inline constexpr int fragment_rows = 16;
+/// Of a block that works on a tile: a warp for each row of fragments.
+inline constexpr int block_threads = side / fragment_rows * warp_size;
 
 /// A lane's share of a 16 × 8 block.
 template <class T>
