@@ -82,6 +82,13 @@ Index next_fed_lines(hal::Lines lines, Index n, Index done) {
   return std::min(n, round_up(next, tile::side));
 }
 
+// The first panel goes alone, so that the work starts soon. Later ones go in pairs, whose longer runs keep a row-major
+// upload ahead of the work on a host with slow memory.
+Index direct_fed_columns(Index n, Index needed) {
+  constexpr Index panel = panel_width(Accuracy::full);
+  return needed <= panel ? needed : std::min(n, round_up(needed, 2 * panel));
+}
+
 // The work on half of the columns that are left hides behind the upload of the next half. Narrower ranges would cut a
 // row-major matrix into short runs, which the host reads more slowly.
 Index mixed_fed_columns(Index n, Index needed) {

@@ -37,7 +37,8 @@ CholeskyRoute choose_cholesky_route(const GpuTraits& gpu, const hal::CholeskySha
 /// are complete. They fill whole tiles, or the matrix.
 Index next_fed_lines(hal::Lines lines, Index n, Index done);
 
-/// For the mixed-precision solve: how many columns to upload once `needed` are.
+/// For fp64 panels, and for the mixed-precision solve: how many columns to upload once `needed` are.
+Index direct_fed_columns(Index n, Index needed);
 Index mixed_fed_columns(Index n, Index needed);
 
 /// Whether the mixed-precision solve's preconditioner works in blocks, or is an ordinary solve with this factor.

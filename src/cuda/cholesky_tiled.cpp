@@ -104,7 +104,7 @@ class TiledCholesky final : public CholeskyEngine<T> {
       return panels_->factor(pass);
     }
     pass.fetch = [&](Index first, Index end) -> Result<> {
-      GAMHAL_TRY(input.feed(hal::Lines::columns, end));
+      GAMHAL_TRY(input.feed(hal::Lines::columns, direct_fed_columns(input.a.cols, end)));
       const auto panel = [&](auto whole) { return whole.block(first, first, whole.rows - first, end - first); };
       const CopyJob<T> job{.source = panel(input.a),
                            .target = panel(this->storage()),

@@ -78,8 +78,9 @@ HOST_TEST("panels never read a column that has not been uploaded") {
     INFO("n " << n);
     for (Index first = 0; first < n; first += 1024) {
       const Index needed = std::min(n, first + 1024);
-      const Index fed = cuda::mixed_fed_columns(n, needed);
-      CHECK((needed <= fed && fed <= n));
+      for (const Index fed : {cuda::direct_fed_columns(n, needed), cuda::mixed_fed_columns(n, needed)}) {
+        CHECK((needed <= fed && fed <= n));
+      }
     }
   }
 }
