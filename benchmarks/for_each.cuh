@@ -1,8 +1,8 @@
 // Running a function object over a range of indices, on a thread or a warp each.
 #pragma once
 
-#include "cuda/kernels/common/launch.cuh"
-#include "cuda/kernels/common/warp.cuh"
+#include "cuda/primitives/launch.cuh"
+#include "cuda/primitives/warp.cuh"
 
 namespace gamhal::bench {
 

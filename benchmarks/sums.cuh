@@ -1,7 +1,7 @@
 // The sums and maxima from which the benchmarks' errors are made.
 #pragma once
 
-#include "cuda/kernels/common/warp.cuh"
+#include "cuda/primitives/warp.cuh"
 
 namespace gamhal::bench {
 

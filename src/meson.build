@@ -1,6 +1,7 @@
 private_includes = include_directories('.')
 
 hal_sources = files(
+  'hal/arguments.cpp',
   'hal/cholesky.cpp',
   'hal/cholesky_plan.cpp',
   'hal/device.cpp',
@@ -44,7 +45,7 @@ libgamhal = library(
   'gamhal',
   hal_sources,
   c_abi_sources,
-  have_cuda ? [cuda_sources, cuda_objects] : files('hal/no_cuda.cpp'),
+  have_cuda ? [cuda_sources, tuning_source, cuda_objects] : files('hal/no_cuda.cpp'),
   include_directories: [public_includes, private_includes],
   dependencies: [outcome_dep, threads_dep, cuda_dep],
   cpp_args: '-DGAMHAL_VERSION="@0@"'.format(meson.project_version()),

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <memory>
 
+#include "cpu_reference/backend.hpp"
 #include "hal/call.hpp"
 
 namespace gamhal::reference {
@@ -52,7 +53,7 @@ class Engine final : public RecordingEngine<hal::CholeskyEngine<T>> {
         factors_(shape.n, shape.n * shape.batch) {}
 
   Result<> factor(hal::CallId call, const hal::SymmetricInput<T>& input, const hal::CholeskySolve<T>& then) override {
-    GAMHAL_TRY(input.feed_all());
+    GAMHAL_TRY(input.upload_all());
     for (Index k = 0; k < batch_; ++k) {
       auto l = factor_of(k);
       l = member_of(input.a, k).template triangularView<Eigen::Lower>();
@@ -107,21 +108,14 @@ class Engine final : public RecordingEngine<hal::CholeskyEngine<T>> {
   Dense<T> factors_;
 };
 
-class Backend final : public hal::CholeskyBackend {
- public:
-  Result<std::unique_ptr<hal::CholeskyEngine<float>>> make_engine(const hal::CholeskyShape& shape, float) override {
-    return std::make_unique<Engine<float>>(shape);
-  }
-  Result<std::unique_ptr<hal::CholeskyEngine<double>>> make_engine(const hal::CholeskyShape& shape, double) override {
-    return std::make_unique<Engine<double>>(shape);
-  }
-};
-
 }  // namespace
 
-hal::CholeskyBackend& cholesky_backend() noexcept {
-  static Backend backend;
-  return backend;
+hal::Made<hal::CholeskyEngine<float>> Backend::make_cholesky(const hal::CholeskyShape& shape, float) {
+  return std::make_unique<Engine<float>>(shape);
+}
+
+hal::Made<hal::CholeskyEngine<double>> Backend::make_cholesky(const hal::CholeskyShape& shape, double) {
+  return std::make_unique<Engine<double>>(shape);
 }
 
 }  // namespace gamhal::reference

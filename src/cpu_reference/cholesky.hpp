@@ -13,6 +13,4 @@ MemberStatus factor_lower(Eigen::Ref<Dense<T>> a);
 template <class T>
 void solve_with(const Eigen::Ref<const Dense<T>>& lower, Dense<T>& b);
 
-hal::CholeskyBackend& cholesky_backend() noexcept;
-
 }  // namespace gamhal::reference

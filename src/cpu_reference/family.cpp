@@ -1,8 +1,8 @@
-#include "cpu_reference/family.hpp"
-
 #include <cmath>
 
+#include "cpu_reference/backend.hpp"
 #include "cpu_reference/common.hpp"
+#include "hal/family.hpp"
 
 namespace gamhal::reference {
 namespace {
@@ -74,18 +74,8 @@ class Engine final : public RecordingEngine<hal::FamilyEngine> {
   Family family_;
 };
 
-class Backend final : public hal::FamilyBackend {
- public:
-  Result<std::unique_ptr<hal::FamilyEngine>> make_engine(Family family) override {
-    return std::make_unique<Engine>(family);
-  }
-};
-
 }  // namespace
 
-hal::FamilyBackend& family_backend() noexcept {
-  static Backend backend;
-  return backend;
-}
+hal::Made<hal::FamilyEngine> Backend::make_family(Family family) { return std::make_unique<Engine>(family); }
 
 }  // namespace gamhal::reference

@@ -1,6 +1,4 @@
 // The FP4 operations, value by value from their definitions. Sums are in fp64, and are rounded to fp32 once.
-#include "cpu_reference/fp4.hpp"
-
 #include <Eigen/Core>
 #include <algorithm>
 #include <array>
@@ -10,6 +8,9 @@
 #include <numeric>
 #include <span>
 #include <vector>
+
+#include "cpu_reference/backend.hpp"
+#include "hal/fp4.hpp"
 
 namespace gamhal::reference {
 namespace {
@@ -183,7 +184,7 @@ class Fp4Backend final : public hal::Fp4Backend {
 
 }  // namespace
 
-hal::Fp4Backend& fp4_backend() noexcept {
+hal::Fp4Backend& Backend::fp4() noexcept {
   static Fp4Backend backend;
   return backend;
 }

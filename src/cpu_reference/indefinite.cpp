@@ -1,8 +1,8 @@
-#include "cpu_reference/indefinite.hpp"
-
 #include <cmath>
 
+#include "cpu_reference/backend.hpp"
 #include "cpu_reference/common.hpp"
+#include "hal/indefinite.hpp"
 
 namespace gamhal::reference {
 namespace {
@@ -48,26 +48,18 @@ class Engine final : public hal::PivotingEngine {
   }
 };
 
-class Backend final : public hal::IndefiniteBackend {
- public:
-  Result<> damp(DeviceView<const double> a, double damping, DeviceView<double> out) override {
-    auto damped = member_of(out);
-    damped = member_of(a).selfadjointView<Eigen::Lower>();
-    for (Index i = 0; i < a.rows; ++i) {
-      const double size = damped(i, i) != 0 ? std::abs(damped(i, i)) : damped.col(i).cwiseAbs().maxCoeff();
-      damped(i, i) += damping * (size != 0 ? size : 1);
-    }
-    return ok();
-  }
-
-  Result<std::unique_ptr<hal::PivotingEngine>> make_engine(Index /*n*/) override { return std::make_unique<Engine>(); }
-};
-
 }  // namespace
 
-hal::IndefiniteBackend& indefinite_backend() noexcept {
-  static Backend backend;
-  return backend;
+Result<> Backend::damp(DeviceView<const double> a, double damping, DeviceView<double> out) {
+  auto damped = member_of(out);
+  damped = member_of(a).selfadjointView<Eigen::Lower>();
+  for (Index i = 0; i < a.rows; ++i) {
+    const double size = damped(i, i) != 0 ? std::abs(damped(i, i)) : damped.col(i).cwiseAbs().maxCoeff();
+    damped(i, i) += damping * (size != 0 ? size : 1);
+  }
+  return ok();
 }
+
+hal::Made<hal::PivotingEngine> Backend::make_pivoting(Index /*n*/) { return std::make_unique<Engine>(); }
 
 }  // namespace gamhal::reference

@@ -1,6 +1,6 @@
 reference_sources = files(
+  'backend.cpp',
   'cholesky.cpp',
-  'device.cpp',
   'family.cpp',
   'fp4.cpp',
   'indefinite.cpp',

@@ -1,5 +1,5 @@
-#include "cpu_reference/model_matrix.hpp"
-
+#include "hal/model_matrix.hpp"
+#include "cpu_reference/backend.hpp"
 #include "cpu_reference/common.hpp"
 
 namespace gamhal::reference {
@@ -62,18 +62,10 @@ class Engine final : public RecordingEngine<hal::ModelMatrixEngine> {
   }
 };
 
-class Backend final : public hal::ModelMatrixBackend {
- public:
-  Result<std::unique_ptr<hal::ModelMatrixEngine>> make_engine(Index /*max_rows*/, Index /*p*/) override {
-    return std::make_unique<Engine>();
-  }
-};
-
 }  // namespace
 
-hal::ModelMatrixBackend& model_matrix_backend() noexcept {
-  static Backend backend;
-  return backend;
+hal::Made<hal::ModelMatrixEngine> Backend::make_model_matrix(Index /*max_rows*/, Index /*p*/) {
+  return std::make_unique<Engine>();
 }
 
 }  // namespace gamhal::reference

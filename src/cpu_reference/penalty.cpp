@@ -1,5 +1,5 @@
-#include "cpu_reference/penalty.hpp"
-
+#include "hal/penalty.hpp"
+#include "cpu_reference/backend.hpp"
 #include "cpu_reference/common.hpp"
 
 namespace gamhal::reference {
@@ -47,18 +47,10 @@ class Engine final : public RecordingEngine<hal::PenaltyEngine> {
   hal::PackedPenalties penalties_;
 };
 
-class Backend final : public hal::PenaltyBackend {
- public:
-  Result<std::unique_ptr<hal::PenaltyEngine>> make_engine(hal::PackedPenalties penalties) override {
-    return std::make_unique<Engine>(std::move(penalties));
-  }
-};
-
 }  // namespace
 
-hal::PenaltyBackend& penalty_backend() noexcept {
-  static Backend backend;
-  return backend;
+hal::Made<hal::PenaltyEngine> Backend::make_penalty(hal::PackedPenalties penalties) {
+  return std::make_unique<Engine>(std::move(penalties));
 }
 
 }  // namespace gamhal::reference

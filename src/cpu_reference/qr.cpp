@@ -1,10 +1,10 @@
 // Unblocked Householder QR. Both precisions compute in double, on columns scaled by powers of two.
-#include "cpu_reference/qr.hpp"
-
 #include <cmath>
 #include <memory>
 
+#include "cpu_reference/backend.hpp"
 #include "cpu_reference/common.hpp"
+#include "hal/qr.hpp"
 
 namespace gamhal::reference {
 namespace {
@@ -173,21 +173,14 @@ class Engine final : public RecordingEngine<hal::QrEngine<T>> {
   hal::QrShape shape_;
 };
 
-class Backend final : public hal::QrBackend {
- public:
-  Result<std::unique_ptr<hal::QrEngine<float>>> make_engine(const hal::QrShape& shape, float) override {
-    return std::make_unique<Engine<float>>(shape);
-  }
-  Result<std::unique_ptr<hal::QrEngine<double>>> make_engine(const hal::QrShape& shape, double) override {
-    return std::make_unique<Engine<double>>(shape);
-  }
-};
-
 }  // namespace
 
-hal::QrBackend& qr_backend() noexcept {
-  static Backend backend;
-  return backend;
+hal::Made<hal::QrEngine<float>> Backend::make_qr(const hal::QrShape& shape, float) {
+  return std::make_unique<Engine<float>>(shape);
+}
+
+hal::Made<hal::QrEngine<double>> Backend::make_qr(const hal::QrShape& shape, double) {
+  return std::make_unique<Engine<double>>(shape);
 }
 
 }  // namespace gamhal::reference

@@ -1,12 +1,12 @@
-#include "cpu_reference/refinement.hpp"
-
 #include <algorithm>
 #include <climits>
 #include <cmath>
 #include <limits>
 
+#include "cpu_reference/backend.hpp"
 #include "cpu_reference/cholesky.hpp"
 #include "hal/call.hpp"
+#include "hal/refinement.hpp"
 
 namespace gamhal::reference {
 namespace {
@@ -33,7 +33,7 @@ class Engine final : public hal::RefinementEngine {
   }
 
   Result<> load(hal::SymmetricInput<double> input) override {
-    GAMHAL_TRY(input.feed_all());
+    GAMHAL_TRY(input.upload_all());
     a_ = member_of(input.a).selfadjointView<Eigen::Lower>();
     if (!a_.allFinite()) return Error{.code = Errc::not_finite};
     for (Index i = 0; i < n_; ++i) exponents_[i] = a_(i, i) > 0 ? -(std::ilogb(a_(i, i)) >> 1) : 0;
@@ -148,17 +148,10 @@ class Engine final : public hal::RefinementEngine {
   std::vector<Column> columns_;
 };
 
-class Backend final : public hal::RefinementBackend {
- public:
-  Result<std::unique_ptr<hal::RefinementEngine>> make_engine(Index n) override { return std::make_unique<Engine>(n); }
-  [[nodiscard]] bool pays(Index /*n*/, Index /*right_hand_sides*/) const noexcept override { return false; }
-};
-
 }  // namespace
 
-hal::RefinementBackend& refinement_backend() noexcept {
-  static Backend backend;
-  return backend;
-}
+hal::Made<hal::RefinementEngine> Backend::make_refinement(Index n) { return std::make_unique<Engine>(n); }
+
+bool Backend::refinement_pays(Index /*n*/, Index /*right_hand_sides*/) const noexcept { return false; }
 
 }  // namespace gamhal::reference

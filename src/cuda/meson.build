@@ -1,72 +1,22 @@
-# The choice of route needs no CUDA header, so the tests compile it on any machine.
-route_sources = files('cholesky_route.cpp', 'fp4_route.cpp', 'model_matrix_route.cpp', 'qr_route.cpp')
+route_sources = []  # They need no CUDA header, so the tests compile them on any machine.
+cuda_sources = []
+kernel_sources = []
+hopper_kernel_sources = []  # They are compiled for sm_90a, whatever gpu_archs lists.
 
-cuda_sources = route_sources + files(
-  'blas.cpp',
-  'cholesky.cpp',
-  'cholesky_panels.cpp',
-  'cholesky_small.cpp',
-  'cholesky_tiled.cpp',
-  'cholesky_vendor.cpp',
-  'context.cpp',
-  'conveyor.cpp',
-  'crew.cpp',
-  'device.cpp',
-  'errors.cpp',
-  'failure_log.cpp',
-  'family.cpp',
-  'fp4.cpp',
-  'fp4_portable.cpp',
-  'indefinite.cpp',
-  'memory_pool.cpp',
-  'model_matrix.cpp',
-  'packing.cpp',
-  'penalty.cpp',
-  'qr.cpp',
-  'qr_tuned.cpp',
-  'qr_vendor.cpp',
-  'refinement.cpp',
-  'side_stream.cpp',
-  'transfer.cpp',
-)
+subdir('runtime')
+subdir('transfer')
+subdir('primitives')
+subdir('cholesky')
+subdir('family')
+subdir('fp4')
+subdir('indefinite')
+subdir('model_matrix')
+subdir('penalty')
+subdir('qr')
+subdir('refinement')
 
-kernel_sources = files(
-  'kernels/cholesky/block.cu',
-  'kernels/cholesky/inverse.cu',
-  'kernels/cholesky/pivots.cu',
-  'kernels/cholesky/registers.cu',
-  'kernels/cholesky/sweeps.cu',
-  'kernels/cholesky/tiles.cu',
-  'kernels/common/copy.cu',
-  'kernels/common/parcel.cu',
-  'kernels/family/family.cu',
-  'kernels/fp4/conversions.cu',
-  'kernels/indefinite/indefinite.cu',
-  'kernels/model_matrix/leverage.cu',
-  'kernels/model_matrix/thin_products.cu',
-  'kernels/penalty/penalty.cu',
-  'kernels/qr/qr_columns.cu',
-  'kernels/qr/qr_leaves.cu',
-  'kernels/qr/qr_panel.cu',
-  'kernels/qr/qr_repair.cu',
-  'kernels/qr/qr_short.cu',
-  'kernels/qr/qr_solve.cu',
-  'kernels/qr/qr_strips.cu',
-  'kernels/qr/qr_tiny.cu',
-  'kernels/qr/qr_update.cu',
-  'kernels/refinement/block_inverses.cu',
-  'kernels/refinement/block_sweeps.cu',
-  'kernels/refinement/symmetric.cu',
-  'kernels/refinement/vectors.cu',
-)
-
-# These run on compute capability 9.0 alone, and are compiled for sm_90a whatever gpu_archs lists.
-hopper_kernel_sources = files(
-  'kernels/fp4/skinny.cu',
-  'kernels/fp4/stages.cu',
-  'kernels/fp4/wide.cu',
-  'kernels/model_matrix/gram.cu',
-)
+cuda_sources += route_sources
+route_sources += tuning_source
 
 nvcc = find_program('nvcc', dirs: '/usr/local/cuda/bin', required: get_option('cuda'))
 cuda_dep = dependency('', required: false)

@@ -1,4 +1,4 @@
-// Checking the device views of a call that has many.
+// Checking the device views of a call. Every public call passes all of its device views through one `Arguments`.
 #pragma once
 
 #include <array>
@@ -9,10 +9,24 @@
 
 namespace gamhal::hal {
 
-/// Whether an optional view was given. One of n × 0 or 0 × 1 was.
+/// Whether an optional view was given. It is absent only if it is left at its default, so one of 0 × 1 is given.
 template <class T>
 bool given(DeviceView<T> view) {
   return view.data != nullptr || view.rows != 0 || view.cols != 0;
+}
+
+/// Rewrites the strides that a size of 1 leaves free, so that the view has the form that backend.hpp promises.
+template <class T>
+DeviceView<T> canonical(DeviceView<T> v) {
+  if (v.rows == 1 && v.cols == 1) {
+    v.row_stride = v.col_stride = 1;
+  } else if (v.rows == 1) {
+    v.row_stride = 1;
+  } else if (v.cols == 1) {
+    v.col_stride = v.row_stride == 1 ? v.rows : 1;
+  }
+  if (v.batch == 1) v.batch_stride = 0;
+  return v;
 }
 
 /// Checks each view against its shape, and each output against every other view, and puts it in the backends' form.
@@ -20,16 +34,11 @@ class Arguments {
  public:
   explicit Arguments(Backend& backend) : backend_(backend) {}
 
+  /// `in_place_of` names an earlier view that this one may be, element for element.
   template <class T>
-  Result<> required(const char* name, DeviceView<T>& view, const Shape& shape) {
-    GAMHAL_TRY(view, device_argument(backend_, name, view, shape));
-    const Layout layout = view;
-    for (const auto& [other_name, other] : seen_) {
-      if (layout.written || other.written) {
-        GAMHAL_TRY(check_apart(name, layout, other_name, other));
-      }
-    }
-    seen_.emplace_back(name, layout);
+  Result<> required(const char* name, DeviceView<T>& view, const Shape& shape, const char* in_place_of = "") {
+    GAMHAL_TRY(add(name, view, shape, in_place_of));
+    view = canonical(view);
     return ok();
   }
 
@@ -39,15 +48,13 @@ class Arguments {
   }
 
  private:
+  Result<> add(const char* name, const Layout& view, const Shape& shape, const char* in_place_of);
+
   Backend& backend_;
   std::vector<std::pair<const char*, Layout>> seen_;
 };
 
 /// Queues the result of a sum over nothing.
-inline Result<> write_zeros(Backend& backend, DeviceView<double> out) {
-  static constexpr double zero = 0;
-  const HostView<const double> zeros{&zero, out.rows, out.cols, 0, 0, out.batch, 0};
-  return backend.upload(std::array{Transfer::between(zeros, out)});
-}
+Result<> write_zeros(Backend& backend, DeviceView<double> out);
 
 }  // namespace gamhal::hal

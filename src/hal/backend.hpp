@@ -4,6 +4,7 @@
 // - Arguments are validated above this interface. A backend never sees a wrong or empty shape.
 // - A device view that reaches a backend is column-major (row_stride == 1, col_stride >= rows) or else row-major
 //   (col_stride == 1, row_stride >= cols), so the other stride is a valid BLAS leading dimension.
+// - An optional view that the caller left out is empty here.
 // - Each capability has its own small engine interface, in the header of its name. An engine is the backend's half of a
 //   plan: it allocates when it is made, and keeps its backend alive.
 // - A backend may throw std::bad_alloc, and nothing else.
@@ -18,16 +19,29 @@
 #include "gamhal/device.hpp"
 #include "gamhal/view.hpp"
 
+namespace gamhal {
+enum class Family;
+}
+
 namespace gamhal::hal {
 
-class CholeskyBackend;
-class FamilyBackend;
+struct CholeskyShape;
+struct PackedPenalties;
+struct QrShape;
+
+template <class T>
+class CholeskyEngine;
+class FamilyEngine;
 class Fp4Backend;
-class IndefiniteBackend;
-class ModelMatrixBackend;
-class PenaltyBackend;
-class QrBackend;
-class RefinementBackend;
+class ModelMatrixEngine;
+class PenaltyEngine;
+class PivotingEngine;
+template <class T>
+class QrEngine;
+class RefinementEngine;
+
+template <class Engine>
+using Made = Result<std::unique_ptr<Engine>>;
 
 /// Which elements of each member a copy must carry. The others are not read, and their targets are unspecified.
 enum class Part {
@@ -98,14 +112,23 @@ class Backend {
   /// Makes the copies after the queued work, skipping empty ones, and waits.
   virtual Result<> download(std::span<const Transfer> transfers) = 0;
 
-  virtual CholeskyBackend& cholesky() noexcept = 0;
-  virtual FamilyBackend& family() noexcept = 0;
+  /// The engine of each plan. A last argument of type float or double only picks the precision.
+  virtual Made<CholeskyEngine<float>> make_cholesky(const CholeskyShape& shape, float) = 0;
+  virtual Made<CholeskyEngine<double>> make_cholesky(const CholeskyShape& shape, double) = 0;
+  virtual Made<FamilyEngine> make_family(Family family) = 0;
+  virtual Made<ModelMatrixEngine> make_model_matrix(Index max_rows, Index p) = 0;
+  virtual Made<PenaltyEngine> make_penalty(PackedPenalties penalties) = 0;
+  virtual Made<PivotingEngine> make_pivoting(Index n) = 0;
+  virtual Made<QrEngine<float>> make_qr(const QrShape& shape, float) = 0;
+  virtual Made<QrEngine<double>> make_qr(const QrShape& shape, double) = 0;
+  virtual Made<RefinementEngine> make_refinement(Index n) = 0;
+
+  /// Queues the lower triangle of A + τD, with the D of DampedCholeskyPlan.
+  virtual Result<> damp(DeviceView<const double> a, double damping, DeviceView<double> out) = 0;
+  /// Whether the mixed-precision solve is expected to beat the direct one for this shape.
+  [[nodiscard]] virtual bool refinement_pays(Index n, Index right_hand_sides) const noexcept = 0;
+  /// The FP4 calls, which need no plan.
   virtual Fp4Backend& fp4() noexcept = 0;
-  virtual IndefiniteBackend& indefinite() noexcept = 0;
-  virtual ModelMatrixBackend& model_matrix() noexcept = 0;
-  virtual PenaltyBackend& penalty() noexcept = 0;
-  virtual QrBackend& qr() noexcept = 0;
-  virtual RefinementBackend& refinement() noexcept = 0;
 };
 
 /// Defined by src/cuda, or by hal/no_cuda.cpp in a build without the toolkit.

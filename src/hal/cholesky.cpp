@@ -45,7 +45,7 @@ Result<Outputs<T>> run(Device& device, HostView<const T> a, HostView<const T> b,
   Outputs<T> out;
   hal::Staging staging(*backend);
   GAMHAL_TRY(const auto device_a, staging.room_for(a));
-  GAMHAL_TRY(auto feed, staging.send_lower(a, device_a));
+  GAMHAL_TRY(auto upload_lines, staging.send_lower(a, device_a));
   GAMHAL_TRY(const auto device_x, staging.input(b));
   GAMHAL_TRY(out.x, Matrix<T>::create(b.rows, b.cols, b.batch));
   staging.fetch(device_x, out.x.view());
@@ -53,7 +53,7 @@ Result<Outputs<T>> run(Device& device, HostView<const T> a, HostView<const T> b,
   GAMHAL_TRY(const auto device_logdet, staging.output(view(out.logdet)));
 
   GAMHAL_TRY(staging.upload());
-  GAMHAL_TRY(hal::CholeskyPlanAccess<T>::factor_and_solve(plan, {device_a, std::move(feed)}, device_x, device_x,
+  GAMHAL_TRY(hal::CholeskyPlanAccess<T>::factor_and_solve(plan, {device_a, std::move(upload_lines)}, device_x, device_x,
                                                           device_logdet));
   if (wanted.lower) {
     // The copy of A is spent, so L can take its place.
@@ -105,7 +105,7 @@ Result<CholeskySolution> cholesky_solve(Device& device, Input a, Input b) noexce
 Result<Matrix<double>> cholesky_solve_only(Device& device, Input a, Input b) noexcept {
   return hal::public_call("cholesky_solve_only", [&]() -> Result<Matrix<double>> {
     GAMHAL_TRY(auto* backend, hal::backend_of(device));
-    if (backend->refinement().pays(a.rows, b.cols)) {
+    if (backend->refinement_pays(a.rows, b.cols)) {
       GAMHAL_TRY(auto refined, iterative_refinement_cholesky_solve(device, a, b));
       return std::move(refined.x);
     }

@@ -5,7 +5,7 @@
 
 #include "gamhal/cholesky.hpp"
 #include "hal/engine.hpp"
-#include "hal/feed.hpp"
+#include "hal/symmetric_input.hpp"
 
 namespace gamhal::hal {
 
@@ -36,18 +36,11 @@ class CholeskyEngine : public QueuedEngine {
   virtual Result<> inverse(CallId call, DeviceView<T> out) = 0;
 };
 
-/// `CholeskyPlan::factor_and_solve`, for an input that may have a feed.
+/// `CholeskyPlan::factor_and_solve`, for an input that may still be on the host.
 template <class T>
 struct CholeskyPlanAccess {
   static Result<> factor_and_solve(CholeskyPlan<T>& plan, SymmetricInput<T> input, DeviceView<const T> b,
                                    DeviceView<T> x, DeviceView<double> logdet);
-};
-
-class CholeskyBackend : public Interface {
- public:
-  /// The last argument only picks the precision.
-  virtual Result<std::unique_ptr<CholeskyEngine<float>>> make_engine(const CholeskyShape& shape, float) = 0;
-  virtual Result<std::unique_ptr<CholeskyEngine<double>>> make_engine(const CholeskyShape& shape, double) = 0;
 };
 
 }  // namespace gamhal::hal

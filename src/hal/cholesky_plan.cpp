@@ -34,22 +34,12 @@ struct [[gnu::visibility("hidden")]] CholeskyPlan<T>::State {
   std::unique_ptr<hal::CholeskyEngine<T>> engine;  ///< Null for an empty batch.
   bool factored = false;
 
-  template <class U>
-  Result<DeviceView<U>> square(const char* name, DeviceView<U> view) const {
-    return hal::device_argument(core.backend(), name, view, shape);
-  }
+  [[nodiscard]] hal::Shape logdets() const { return {shape.batch, 1, 1}; }
 
-  [[nodiscard]] Result<DeviceView<double>> logdets(DeviceView<double> out) const {
-    return hal::device_argument(core.backend(), "logdet", out, {shape.batch, 1, 1});
-  }
-
-  Result<hal::CholeskySolve<T>> system(DeviceView<const T> b, DeviceView<T> x) const {
+  Result<hal::CholeskySolve<T>> system(hal::Arguments& views, DeviceView<const T> b, DeviceView<T> x) const {
     GAMHAL_TRY(hal::check_system(shape, hal::shape_of(b)));
-    GAMHAL_TRY(b, hal::device_argument(core.backend(), "b", b, hal::shape_of(b)));
-    GAMHAL_TRY(x, hal::device_argument(core.backend(), "x", x, hal::shape_of(b)));
-    if (!hal::same_elements(x, b)) {
-      GAMHAL_TRY(hal::check_apart("x", x, "b", b));
-    }
+    GAMHAL_TRY(views.required("b", b, hal::shape_of(b)));
+    GAMHAL_TRY(views.required("x", x, hal::shape_of(b), "b"));
     return hal::CholeskySolve<T>{.b = b, .x = x};
   }
 
@@ -92,7 +82,7 @@ Result<CholeskyPlan<T>> CholeskyPlan<T>::create(Device& device, Index n, const C
     GAMHAL_TRY(hal::check_accuracy(options.accuracy, std::is_same_v<T, float>));
     auto state = std::make_unique<State>(State{{device.backend(), options.batch, names}, shape, nullptr});
     if (!shape.empty()) {
-      GAMHAL_TRY(state->engine, backend->cholesky().make_engine({n, options.batch, options.accuracy}, T{}));
+      GAMHAL_TRY(state->engine, backend->make_cholesky({n, options.batch, options.accuracy}, T{}));
     }
     return CholeskyPlan(std::move(state));
   });
@@ -101,7 +91,7 @@ Result<CholeskyPlan<T>> CholeskyPlan<T>::create(Device& device, Index n, const C
 template <class T>
 Result<> CholeskyPlan<T>::factor(DeviceView<const T> a) noexcept {
   return hal::plan_call(names[op_factor], state_, [&](State& state) -> Result<> {
-    GAMHAL_TRY(a, state.square("a", a));
+    GAMHAL_TRY(state.core.arguments().required("a", a, state.shape));
     return state.factor(state.core.next_call(op_factor), {a}, {});
   });
 }
@@ -109,7 +99,7 @@ Result<> CholeskyPlan<T>::factor(DeviceView<const T> a) noexcept {
 template <class T>
 Result<> CholeskyPlan<T>::factor_in_place(DeviceView<T> a) noexcept {
   return hal::plan_call(names[op_in_place], state_, [&](State& state) -> Result<> {
-    GAMHAL_TRY(a, state.square("a", a));
+    GAMHAL_TRY(state.core.arguments().required("a", a, state.shape));
     const hal::CallId call = state.core.next_call(op_in_place);
     GAMHAL_TRY(state.factor(call, {a}, {}));
     return state.engine ? state.engine->lower(call, a, false) : ok();
@@ -119,7 +109,8 @@ Result<> CholeskyPlan<T>::factor_in_place(DeviceView<T> a) noexcept {
 template <class T>
 Result<> CholeskyPlan<T>::solve(DeviceView<const T> b, DeviceView<T> x) noexcept {
   return hal::plan_call(names[op_solve], state_, [&](State& state) -> Result<> {
-    GAMHAL_TRY(const auto work, state.system(b, x));
+    auto views = state.core.arguments();
+    GAMHAL_TRY(const auto work, state.system(views, b, x));
     return state.solve(op_solve, work);
   });
 }
@@ -127,7 +118,7 @@ Result<> CholeskyPlan<T>::solve(DeviceView<const T> b, DeviceView<T> x) noexcept
 template <class T>
 Result<> CholeskyPlan<T>::logdet(DeviceView<double> out) noexcept {
   return hal::plan_call(names[op_logdet], state_, [&](State& state) -> Result<> {
-    GAMHAL_TRY(out, state.logdets(out));
+    GAMHAL_TRY(state.core.arguments().required("logdet", out, state.logdets()));
     return state.solve(op_logdet, {.logdet = out});
   });
 }
@@ -142,26 +133,22 @@ template <class T>
 Result<> hal::CholeskyPlanAccess<T>::factor_and_solve(CholeskyPlan<T>& plan, SymmetricInput<T> input,
                                                       DeviceView<const T> b, DeviceView<T> x,
                                                       DeviceView<double> logdet) {
-  return hal::plan_call(names[op_factor_and_solve], plan.state_,
-                        [&](typename CholeskyPlan<T>::State& state) -> Result<> {
-                          auto& a = input.a;
-                          GAMHAL_TRY(a, state.square("a", a));
-                          GAMHAL_TRY(auto work, state.system(b, x));
-                          GAMHAL_TRY(hal::check_apart("x", x, "a", a));
-                          if (!logdet.empty()) {
-                            GAMHAL_TRY(work.logdet, state.logdets(logdet));
-                            GAMHAL_TRY(hal::check_apart("logdet", logdet, "a", a));
-                            GAMHAL_TRY(hal::check_apart("logdet", logdet, "b", b));
-                            GAMHAL_TRY(hal::check_apart("logdet", logdet, "x", x));
-                          }
-                          return state.factor(state.core.next_call(op_factor_and_solve), input, work);
-                        });
+  using State = typename CholeskyPlan<T>::State;
+  if (logdet.empty()) logdet = {};  // This call's contract lets any empty view decline it.
+  return hal::plan_call(names[op_factor_and_solve], plan.state_, [&](State& state) -> Result<> {
+    auto views = state.core.arguments();
+    GAMHAL_TRY(views.required("a", input.a, state.shape));
+    GAMHAL_TRY(auto work, state.system(views, b, x));
+    GAMHAL_TRY(views.optional("logdet", logdet, state.logdets()));
+    work.logdet = logdet;
+    return state.factor(state.core.next_call(op_factor_and_solve), input, work);
+  });
 }
 
 template <class T>
 Result<> CholeskyPlan<T>::lower(DeviceView<T> out) noexcept {
   return hal::plan_call(names[op_lower], state_, [&](State& state) -> Result<> {
-    GAMHAL_TRY(out, state.square("out", out));
+    GAMHAL_TRY(state.core.arguments().required("out", out, state.shape));
     GAMHAL_TRY(state.need_factor());
     const hal::CallId call = state.core.next_call(op_lower);
     return state.engine ? state.engine->lower(call, out, true) : ok();
@@ -171,7 +158,7 @@ Result<> CholeskyPlan<T>::lower(DeviceView<T> out) noexcept {
 template <class T>
 Result<> CholeskyPlan<T>::inverse(DeviceView<T> out) noexcept {
   return hal::plan_call(names[op_inverse], state_, [&](State& state) -> Result<> {
-    GAMHAL_TRY(out, state.square("out", out));
+    GAMHAL_TRY(state.core.arguments().required("out", out, state.shape));
     GAMHAL_TRY(state.need_factor());
     const hal::CallId call = state.core.next_call(op_inverse);
     return state.engine ? state.engine->inverse(call, out) : ok();

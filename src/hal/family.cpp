@@ -34,7 +34,7 @@ Result<FamilyPlan> FamilyPlan::create(Device& device, Family family) noexcept {
     if (family != Family::gaussian && family != Family::binomial && family != Family::poisson) {
       return hal::invalid("family is none of gaussian, binomial and poisson");
     }
-    GAMHAL_TRY(auto engine, backend->family().make_engine(family));
+    GAMHAL_TRY(auto engine, backend->make_family(family));
     return FamilyPlan(std::make_unique<State>(State{{device.backend(), 1, names}, family, std::move(engine)}));
   });
 }
@@ -44,7 +44,7 @@ Result<> FamilyPlan::evaluate(const FamilyInput& input, const FamilyOutput& outp
     FamilyInput in = input;
     FamilyOutput out = output;
     const hal::Shape column{in.y.rows, 1};
-    hal::Arguments views(state.core.backend());
+    auto views = state.core.arguments();
     GAMHAL_TRY(views.required("y", in.y, column));
     GAMHAL_TRY(views.required("eta", in.eta, column));
     GAMHAL_TRY(views.optional("prior_weights", in.prior_weights, column));

@@ -10,13 +10,8 @@ namespace gamhal::hal {
 
 class FamilyEngine : public QueuedEngine {
  public:
-  /// An absent view is empty. A finite value out of range is `invalid_argument`, which comes before `not_finite`.
+  /// A finite value out of range is `invalid_argument`, which comes before `not_finite`.
   virtual Result<> evaluate(CallId call, const FamilyInput& input, const FamilyOutput& output) = 0;
-};
-
-class FamilyBackend : public Interface {
- public:
-  virtual Result<std::unique_ptr<FamilyEngine>> make_engine(Family family) = 0;
 };
 
 }  // namespace gamhal::hal

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <string>
 
+#include "hal/arguments.hpp"
 #include "hal/device.hpp"
 #include "hal/fp4.hpp"
-#include "hal/validate.hpp"
 
 namespace gamhal {
 namespace {
@@ -45,8 +45,8 @@ Shape unpacked_shape(DeviceView<T> view, Index values) {
 }
 
 template <class T>
-Result<DeviceView<T>> row_major(hal::Backend& backend, const char* name, DeviceView<T> view, const Shape& shape) {
-  GAMHAL_TRY(view, hal::device_argument(backend, name, view, shape));
+Result<DeviceView<T>> row_major(hal::Arguments& views, const char* name, DeviceView<T> view, const Shape& shape) {
+  GAMHAL_TRY(views.required(name, view, shape));
   if (!view.empty() && view.cols > 1 && view.col_stride != 1) {
     return hal::invalid(std::string(name) + " is column-major, but must be row-major");
   }
@@ -54,49 +54,41 @@ Result<DeviceView<T>> row_major(hal::Backend& backend, const char* name, DeviceV
 }
 
 template <class Byte>
-Result<hal::Fp4Scales<Byte>> scales_argument(hal::Backend& backend, const char* name, Fp4Format format,
+Result<hal::Fp4Scales<Byte>> scales_argument(hal::Arguments& views, const char* name, Fp4Format format,
                                              ScaleLayout layout, DeviceView<Byte> bytes, const Shape& unpacked) {
   hal::Fp4Scales<Byte> scales{format, layout, unpacked.rows, unpacked.cols / hal::block_of(format)};
   if (layout == ScaleLayout::plain) {
-    GAMHAL_TRY(scales.bytes, row_major(backend, name, bytes, {scales.rows, scales.cols, unpacked.batch}));
+    GAMHAL_TRY(scales.bytes, row_major(views, name, bytes, {scales.rows, scales.cols, unpacked.batch}));
     return scales;
   }
   if (layout != ScaleLayout::tiled) return hal::invalid(std::string(name) + " is neither plain nor tiled");
   const Shape column{scales.padded_rows() * scales.padded_cols(), 1, unpacked.batch};
-  GAMHAL_TRY(scales.bytes, hal::device_argument(backend, name, bytes, column));
+  GAMHAL_TRY(views.required(name, bytes, column));
+  scales.bytes = bytes;
   if (!bytes.empty() && bytes.row_stride != 1) return hal::invalid(std::string(name) + " has gaps between its bytes");
   return scales;
 }
 
 template <class Byte>
-Result<hal::Fp4Matrix<Byte>> packed_argument(hal::Backend& backend, Names names, Fp4Format format,
+Result<hal::Fp4Matrix<Byte>> packed_argument(hal::Arguments& views, Names names, Fp4Format format,
                                              const Fp4View<Byte>& view, const Shape& unpacked) {
   GAMHAL_TRY(check_sizes(format, unpacked));
   GAMHAL_TRY(const auto codes,
-             row_major(backend, names.codes, view.codes, {unpacked.rows, unpacked.cols / 2, unpacked.batch}));
-  GAMHAL_TRY(const auto scales, scales_argument(backend, names.scales, format, view.layout, view.scales, unpacked));
+             row_major(views, names.codes, view.codes, {unpacked.rows, unpacked.cols / 2, unpacked.batch}));
+  GAMHAL_TRY(const auto scales, scales_argument(views, names.scales, format, view.layout, view.scales, unpacked));
   return hal::Fp4Matrix<Byte>{codes, scales};
-}
-
-/// A packed input, which must lie apart from the call's checked output.
-Result<hal::Fp4Source> packed_input(hal::Backend& backend, Names names, Fp4Format format, const Fp4Input& view,
-                                    const Shape& unpacked, const char* output_name, const hal::Layout& output) {
-  GAMHAL_TRY(const auto packed, packed_argument(backend, names, format, view, unpacked));
-  GAMHAL_TRY(hal::check_apart(output_name, output, names.codes, packed.codes));
-  GAMHAL_TRY(hal::check_apart(output_name, output, names.scales, packed.scales.bytes));
-  return packed;
 }
 
 Result<> convert_scales(Device& device, Fp4Format format, DeviceView<const std::uint8_t> source,
                         DeviceView<std::uint8_t> target, bool to_tiled) {
   GAMHAL_TRY(auto* backend, hal::backend_of(device));
+  hal::Arguments views(*backend);
   const Shape shape = unpacked_shape<const std::uint8_t>(to_tiled ? source : target, hal::block_of(format));
   GAMHAL_TRY(check_sizes(format, shape));
   const auto name = [](bool tiled) { return tiled ? "tiled" : "plain"; };
   const auto layout = [](bool tiled) { return tiled ? ScaleLayout::tiled : ScaleLayout::plain; };
-  GAMHAL_TRY(const auto from, scales_argument(*backend, name(!to_tiled), format, layout(!to_tiled), source, shape));
-  GAMHAL_TRY(const auto to, scales_argument(*backend, name(to_tiled), format, layout(to_tiled), target, shape));
-  GAMHAL_TRY(hal::check_apart(name(to_tiled), to.bytes, name(!to_tiled), from.bytes));
+  GAMHAL_TRY(const auto from, scales_argument(views, name(!to_tiled), format, layout(!to_tiled), source, shape));
+  GAMHAL_TRY(const auto to, scales_argument(views, name(to_tiled), format, layout(to_tiled), target, shape));
   return shape.empty() ? ok() : backend->fp4().copy_scales(from, to);
 }
 
@@ -107,12 +99,13 @@ Result<> nvfp4_dual_gemm(Device& device, const Fp4Input& a, const Fp4Input& b1, 
   return hal::public_call("nvfp4_dual_gemm", [&]() -> Result<> {
     constexpr auto format = Fp4Format::nvfp4;
     GAMHAL_TRY(auto* backend, hal::backend_of(device));
+    hal::Arguments views(*backend);
     const Shape a_shape = unpacked_shape(a.codes, 2);
     const Shape b_shape{b1.codes.rows, a_shape.cols, a_shape.batch};
-    GAMHAL_TRY(c, hal::device_argument(*backend, "c", c, {a_shape.rows, b_shape.rows, a_shape.batch}));
-    GAMHAL_TRY(const auto left, packed_input(*backend, {"a.codes", "a.scales"}, format, a, a_shape, "c", c));
-    GAMHAL_TRY(const auto gate, packed_input(*backend, {"b1.codes", "b1.scales"}, format, b1, b_shape, "c", c));
-    GAMHAL_TRY(const auto up, packed_input(*backend, {"b2.codes", "b2.scales"}, format, b2, b_shape, "c", c));
+    GAMHAL_TRY(views.required("c", c, {a_shape.rows, b_shape.rows, a_shape.batch}));
+    GAMHAL_TRY(const auto left, packed_argument(views, {"a.codes", "a.scales"}, format, a, a_shape));
+    GAMHAL_TRY(const auto gate, packed_argument(views, {"b1.codes", "b1.scales"}, format, b1, b_shape));
+    GAMHAL_TRY(const auto up, packed_argument(views, {"b2.codes", "b2.scales"}, format, b2, b_shape));
     return c.empty() ? ok() : backend->fp4().dual_gemm(left, gate, up, c);
   });
 }
@@ -121,12 +114,11 @@ Result<> mxfp4_gemm(Device& device, DeviceView<const std::uint16_t> a, const Fp4
                     DeviceView<std::uint16_t> c) noexcept {
   return hal::public_call("mxfp4_gemm", [&]() -> Result<> {
     GAMHAL_TRY(auto* backend, hal::backend_of(device));
+    hal::Arguments views(*backend);
     const Shape b_shape{b.codes.rows, a.cols, a.batch};
-    GAMHAL_TRY(a, row_major(*backend, "a", a, hal::shape_of(a)));
-    GAMHAL_TRY(c, hal::device_argument(*backend, "c", c, {a.rows, b_shape.rows, a.batch}));
-    GAMHAL_TRY(hal::check_apart("c", c, "a", a));
-    GAMHAL_TRY(const auto weights,
-               packed_input(*backend, {"b.codes", "b.scales"}, Fp4Format::mxfp4, b, b_shape, "c", c));
+    GAMHAL_TRY(a, row_major(views, "a", a, hal::shape_of(a)));
+    GAMHAL_TRY(views.required("c", c, {a.rows, b_shape.rows, a.batch}));
+    GAMHAL_TRY(const auto weights, packed_argument(views, {"b.codes", "b.scales"}, Fp4Format::mxfp4, b, b_shape));
     return c.empty() ? ok() : backend->fp4().quantized_gemm(a, weights, c);
   });
 }
@@ -135,11 +127,9 @@ Result<> mxfp4_quantize(Device& device, DeviceView<const std::uint16_t> values, 
   return hal::public_call("mxfp4_quantize", [&]() -> Result<> {
     constexpr Names names{"packed.codes", "packed.scales"};
     GAMHAL_TRY(auto* backend, hal::backend_of(device));
-    GAMHAL_TRY(values, row_major(*backend, "values", values, hal::shape_of(values)));
-    GAMHAL_TRY(const auto target, packed_argument(*backend, names, Fp4Format::mxfp4, packed, hal::shape_of(values)));
-    GAMHAL_TRY(hal::check_apart(names.codes, target.codes, "values", values));
-    GAMHAL_TRY(hal::check_apart(names.scales, target.scales.bytes, "values", values));
-    GAMHAL_TRY(hal::check_apart(names.scales, target.scales.bytes, names.codes, target.codes));
+    hal::Arguments views(*backend);
+    GAMHAL_TRY(values, row_major(views, "values", values, hal::shape_of(values)));
+    GAMHAL_TRY(const auto target, packed_argument(views, names, Fp4Format::mxfp4, packed, hal::shape_of(values)));
     return values.empty() ? ok() : backend->fp4().quantize(values, target);
   });
 }
@@ -148,11 +138,11 @@ Result<> fp4_dequantize(Device& device, Fp4Format format, const Fp4Input& packed
                         DeviceView<std::uint16_t> values) noexcept {
   return hal::public_call("fp4_dequantize", [&]() -> Result<> {
     GAMHAL_TRY(auto* backend, hal::backend_of(device));
+    hal::Arguments views(*backend);
     const Shape shape = unpacked_shape(packed.codes, 2);
     GAMHAL_TRY(check_sizes(format, shape));
-    GAMHAL_TRY(values, row_major(*backend, "values", values, shape));
-    GAMHAL_TRY(const auto source,
-               packed_input(*backend, {"packed.codes", "packed.scales"}, format, packed, shape, "values", values));
+    GAMHAL_TRY(values, row_major(views, "values", values, shape));
+    GAMHAL_TRY(const auto source, packed_argument(views, {"packed.codes", "packed.scales"}, format, packed, shape));
     return values.empty() ? ok() : backend->fp4().dequantize(source, values);
   });
 }

@@ -21,7 +21,7 @@ struct DampedCholeskyPlan::State {
 
   Result<DampedFactor> attempt(DeviceView<const double> a, double damping) {
     if (damping > 0) {
-      GAMHAL_TRY(device.backend()->indefinite().damp(a, damping, damped));
+      GAMHAL_TRY(device.backend()->damp(a, damping, damped));
       a = damped.view();
     }
     GAMHAL_TRY(plan.factor(a));
@@ -54,7 +54,7 @@ Result<DampedCholeskyPlan> DampedCholeskyPlan::create(Device& device, Index n, c
 
 Result<DampedFactor> DampedCholeskyPlan::factor(DeviceView<const double> a) noexcept {
   return hal::plan_call("DampedCholeskyPlan::factor", state_, [&](State& state) -> Result<DampedFactor> {
-    GAMHAL_TRY(a, hal::device_argument(*state.device.backend(), "a", a, hal::shape_of(state.damped.view())));
+    GAMHAL_TRY(hal::Arguments(*state.device.backend()).required("a", a, hal::shape_of(state.damped.view())));
     GAMHAL_TRY(state.device.synchronize());  // Refuses a graph capture before anything is queued.
     state.factored = false;
     auto result = state.attempt(a, 0);
@@ -98,7 +98,7 @@ Result<PivotedCholeskyPlan> PivotedCholeskyPlan::create(Device& device, Index n,
     if (!(tolerance >= 0 && tolerance < 1)) return hal::invalid("tolerance must be at least 0 and below 1");
     auto state = std::make_unique<State>(State{device.backend(), {n, n}, tolerance, nullptr});
     if (n > 0) {
-      GAMHAL_TRY(state->engine, backend->indefinite().make_engine(n));
+      GAMHAL_TRY(state->engine, backend->make_pivoting(n));
     }
     return PivotedCholeskyPlan(std::move(state));
   });

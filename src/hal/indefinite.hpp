@@ -25,15 +25,8 @@ inline Pivoting complete_pivoting(std::vector<Index> pivots, Index n) {
 
 class PivotingEngine : public Interface {
  public:
-  /// As PivotedCholeskyPlan::factor. An absent `lower` is empty.
+  /// As PivotedCholeskyPlan::factor.
   virtual Result<Pivoting> factor(DeviceView<const double> a, double tolerance, DeviceView<double> lower) = 0;
-};
-
-class IndefiniteBackend : public Interface {
- public:
-  /// Queues the lower triangle of A + τD.
-  virtual Result<> damp(DeviceView<const double> a, double damping, DeviceView<double> out) = 0;
-  virtual Result<std::unique_ptr<PivotingEngine>> make_engine(Index n) = 0;
 };
 
 }  // namespace gamhal::hal

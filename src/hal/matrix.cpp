@@ -3,8 +3,8 @@
 #include <array>
 #include <cstdlib>
 
+#include "hal/arguments.hpp"
 #include "hal/device.hpp"
-#include "hal/validate.hpp"
 
 namespace gamhal {
 
@@ -70,7 +70,7 @@ Result<> upload_into(Device& device, HostView<const T> source, DeviceView<T> tar
   return hal::public_call("upload", [&]() -> Result<> {
     GAMHAL_TRY(auto* backend, hal::backend_of(device));
     GAMHAL_TRY(hal::check_host_view("source", source));
-    GAMHAL_TRY(target, hal::device_argument(*backend, "target", target, hal::shape_of(source)));
+    GAMHAL_TRY(hal::Arguments(*backend).required("target", target, hal::shape_of(source)));
     return backend->upload(std::array{hal::Transfer::between(source, target)});
   });
 }
@@ -80,7 +80,7 @@ Result<> download_into(Device& device, DeviceView<const T> source, HostView<T> t
   return hal::public_call("download", [&]() -> Result<> {
     GAMHAL_TRY(auto* backend, hal::backend_of(device));
     GAMHAL_TRY(hal::check_host_view("target", target));
-    GAMHAL_TRY(source, hal::device_argument(*backend, "source", source, hal::shape_of(target)));
+    GAMHAL_TRY(hal::Arguments(*backend).required("source", source, hal::shape_of(target)));
     return backend->download(std::array{hal::Transfer::between(target, source)});
   });
 }

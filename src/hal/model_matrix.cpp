@@ -22,7 +22,7 @@ struct ModelMatrixPlan::State {
 
   /// Starts the checks of a call with that of X.
   Result<hal::Arguments> arguments(DeviceView<const double>& x) const {
-    hal::Arguments views(core.backend());
+    auto views = core.arguments();
     GAMHAL_TRY(views.required("x", x, {x.rows, p}));
     if (x.rows > max_rows) {
       return hal::invalid("x is " + hal::to_string(hal::shape_of(x)) + ", but the plan was made for at most " +
@@ -51,7 +51,7 @@ Result<ModelMatrixPlan> ModelMatrixPlan::create(Device& device, Index max_rows, 
     GAMHAL_TRY(hal::dense_bytes({p, p}, sizeof(double)));
     auto state = std::make_unique<State>(State{{device.backend(), 1, names}, max_rows, p, nullptr});
     if (max_rows > 0 && p > 0) {
-      GAMHAL_TRY(state->engine, backend->model_matrix().make_engine(max_rows, p));
+      GAMHAL_TRY(state->engine, backend->make_model_matrix(max_rows, p));
     }
     return ModelMatrixPlan(std::move(state));
   });

@@ -8,7 +8,6 @@
 
 namespace gamhal::hal {
 
-/// An absent view is empty.
 class ModelMatrixEngine : public QueuedEngine {
  public:
   virtual Result<> gram(CallId call, DeviceView<const double> x, const GramArguments& arguments) = 0;
@@ -17,11 +16,6 @@ class ModelMatrixEngine : public QueuedEngine {
                             DeviceView<const double> b, DeviceView<double> out) = 0;
   virtual Result<> leverages(CallId call, DeviceView<const double> x, DeviceView<const double> inverse,
                              DeviceView<double> out) = 0;
-};
-
-class ModelMatrixBackend : public Interface {
- public:
-  virtual Result<std::unique_ptr<ModelMatrixEngine>> make_engine(Index max_rows, Index p) = 0;
 };
 
 }  // namespace gamhal::hal

@@ -58,7 +58,7 @@ Result<PenaltyPlan> PenaltyPlan::create(Device& device, Index p, std::span<const
     }
     auto state = std::make_unique<State>(State{{device.backend(), 1, names}, {p, p}, std::ssize(blocks), nullptr});
     if (p > 0) {
-      GAMHAL_TRY(state->engine, backend->penalty().make_engine(std::move(packed)));
+      GAMHAL_TRY(state->engine, backend->make_penalty(std::move(packed)));
     }
     return PenaltyPlan(std::move(state));
   });
@@ -67,15 +67,10 @@ Result<PenaltyPlan> PenaltyPlan::create(Device& device, Index p, std::span<const
 Result<> PenaltyPlan::hessian(DeviceView<const double> xtwx, DeviceView<const double> lambda,
                               DeviceView<double> out) noexcept {
   return hal::plan_call(names[op_hessian], state_, [&](State& state) -> Result<> {
-    hal::Arguments views(state.core.backend());
+    auto views = state.core.arguments();
     GAMHAL_TRY(views.required("lambda", lambda, {state.penalties, 1}));
-    const bool in_place = hal::same_elements(out, xtwx);
-    GAMHAL_TRY(views.required("out", out, state.square));
-    if (in_place) {
-      xtwx = out;
-    } else {
-      GAMHAL_TRY(views.required("xtwx", xtwx, state.square));
-    }
+    GAMHAL_TRY(views.required("xtwx", xtwx, state.square));
+    GAMHAL_TRY(views.required("out", out, state.square, "xtwx"));
     const hal::CallId call = state.core.next_call(op_hessian);
     return state.engine ? state.engine->hessian(call, xtwx, lambda, out) : ok();
   });
@@ -83,7 +78,7 @@ Result<> PenaltyPlan::hessian(DeviceView<const double> xtwx, DeviceView<const do
 
 Result<> PenaltyPlan::traces(DeviceView<const double> inverse, DeviceView<double> out) noexcept {
   return hal::plan_call(names[op_traces], state_, [&](State& state) -> Result<> {
-    hal::Arguments views(state.core.backend());
+    auto views = state.core.arguments();
     GAMHAL_TRY(views.required("inverse", inverse, state.square));
     GAMHAL_TRY(views.required("out", out, {state.penalties, 1}));
     const hal::CallId call = state.core.next_call(op_traces);
@@ -95,7 +90,7 @@ Result<> PenaltyPlan::traces(DeviceView<const double> inverse, DeviceView<double
 Result<> PenaltyPlan::edf(DeviceView<const double> inverse, DeviceView<const double> xtwx,
                           DeviceView<double> out) noexcept {
   return hal::plan_call(names[op_edf], state_, [&](State& state) -> Result<> {
-    hal::Arguments views(state.core.backend());
+    auto views = state.core.arguments();
     GAMHAL_TRY(views.required("inverse", inverse, state.square));
     GAMHAL_TRY(views.required("xtwx", xtwx, state.square));
     GAMHAL_TRY(views.required("out", out, {state.square.rows, 1}));

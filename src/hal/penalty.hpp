@@ -30,9 +30,4 @@ class PenaltyEngine : public QueuedEngine {
                        DeviceView<double> out) = 0;
 };
 
-class PenaltyBackend : public Interface {
- public:
-  virtual Result<std::unique_ptr<PenaltyEngine>> make_engine(PackedPenalties penalties) = 0;
-};
-
 }  // namespace gamhal::hal

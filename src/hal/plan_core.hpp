@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "hal/arguments.hpp"
 #include "hal/backend.hpp"
 #include "hal/call.hpp"
 #include "hal/engine.hpp"
@@ -18,6 +19,8 @@ class PlanCore {
       : backend_(std::move(backend)), batch_(batch), operations_(operations) {}
 
   [[nodiscard]] Backend& backend() const noexcept { return *backend_; }
+  /// Starts the checks of a call.
+  [[nodiscard]] Arguments arguments() const { return Arguments(*backend_); }
 
   /// The id of the next call, which is `operations[operation]`.
   CallId next_call(std::size_t operation) noexcept;

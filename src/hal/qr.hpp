@@ -53,13 +53,6 @@ class QrEngine : public QueuedEngine {
   virtual Result<> least_squares(CallId call, const QrFactors<T>& factors, const LeastSquares<T>& work) = 0;
 };
 
-class QrBackend : public Interface {
- public:
-  /// The last argument only picks the precision.
-  virtual Result<std::unique_ptr<QrEngine<float>>> make_engine(const QrShape& shape, float) = 0;
-  virtual Result<std::unique_ptr<QrEngine<double>>> make_engine(const QrShape& shape, double) = 0;
-};
-
 /// That `b` has the rows and the batch size of `a`.
 Result<> check_same_rows(const Shape& a, const char* name, const Shape& b);
 

@@ -36,26 +36,17 @@ struct [[gnu::visibility("hidden")]] QrPlan<T>::State {
     return factored ? ok() : hal::invalid("the plan has no factor yet; call factor first");
   }
 
-  Result<hal::QrFactors<T>> factors(DeviceView<const T> qr, DeviceView<const T> tau) const {
-    GAMHAL_TRY(qr, hal::device_argument(core.backend(), "qr", qr, matrix()));
-    GAMHAL_TRY(tau, hal::device_argument(core.backend(), "tau", tau, column(shape.reflectors())));
+  Result<hal::QrFactors<T>> factors(hal::Arguments& views, DeviceView<const T> qr, DeviceView<const T> tau) const {
+    GAMHAL_TRY(views.required("qr", qr, matrix()));
+    GAMHAL_TRY(views.required("tau", tau, column(shape.reflectors())));
     GAMHAL_TRY(need_factor());
     return hal::QrFactors<T>{qr, tau};
   }
 
-  template <class U>
-  Result<DeviceView<U>> output(const char* name, DeviceView<U> view, const hal::Shape& expected,
-                               const hal::QrFactors<T>& inputs) const {
-    GAMHAL_TRY(view, hal::device_argument(core.backend(), name, view, expected));
-    GAMHAL_TRY(hal::check_apart(name, view, "qr", inputs.qr));
-    GAMHAL_TRY(hal::check_apart(name, view, "tau", inputs.tau));
-    return view;
-  }
-
   /// An output with m rows and any number of columns.
-  Result<DeviceView<T>> columns(const char* name, DeviceView<T> view, const hal::QrFactors<T>& inputs) const {
+  Result<> columns(hal::Arguments& views, const char* name, DeviceView<T>& view) const {
     GAMHAL_TRY(hal::check_same_rows(matrix(), name, hal::shape_of(view)));
-    return output(name, view, hal::shape_of(view), inputs);
+    return views.required(name, view, hal::shape_of(view));
   }
 
   /// Without rows, the residuals are zero and nothing determines a coefficient.
@@ -84,7 +75,7 @@ Result<QrPlan<T>> QrPlan<T>::create(Device& device, Index m, Index n, const QrOp
     auto state = std::make_unique<State>(State{{device.backend(), options.batch, names}, shape, nullptr});
     if (m > 0 && options.batch > 0) {
       GAMHAL_TRY(hal::dense_bytes({m, 1, options.batch}, sizeof(T)));
-      GAMHAL_TRY(state->engine, backend->qr().make_engine(shape, T{}));
+      GAMHAL_TRY(state->engine, backend->make_qr(shape, T{}));
     }
     return QrPlan(std::move(state));
   });
@@ -93,9 +84,9 @@ Result<QrPlan<T>> QrPlan<T>::create(Device& device, Index m, Index n, const QrOp
 template <class T>
 Result<> QrPlan<T>::factor(DeviceView<T> a, DeviceView<T> tau) noexcept {
   return hal::plan_call(names[op_factor], state_, [&](State& state) -> Result<> {
-    GAMHAL_TRY(a, hal::device_argument(state.core.backend(), "a", a, state.matrix()));
-    GAMHAL_TRY(tau, hal::device_argument(state.core.backend(), "tau", tau, state.column(state.shape.reflectors())));
-    GAMHAL_TRY(hal::check_apart("tau", tau, "a", a));
+    auto views = state.core.arguments();
+    GAMHAL_TRY(views.required("a", a, state.matrix()));
+    GAMHAL_TRY(views.required("tau", tau, state.column(state.shape.reflectors())));
     const hal::CallId call = state.core.next_call(op_factor);
     state.factored = false;
     GAMHAL_TRY(state.engine ? state.engine->factor(call, a, tau) : ok());
@@ -108,8 +99,9 @@ template <class T>
 Result<> QrPlan<T>::apply_q(DeviceView<const T> qr, DeviceView<const T> tau, DeviceView<T> c,
                             Transpose transpose) noexcept {
   return hal::plan_call(names[op_apply_q], state_, [&](State& state) -> Result<> {
-    GAMHAL_TRY(const auto factors, state.factors(qr, tau));
-    GAMHAL_TRY(c, state.columns("c", c, factors));
+    auto views = state.core.arguments();
+    GAMHAL_TRY(const auto factors, state.factors(views, qr, tau));
+    GAMHAL_TRY(state.columns(views, "c", c));
     if (transpose != Transpose::no && transpose != Transpose::yes) {
       return hal::invalid("transpose is neither no nor yes");
     }
@@ -121,8 +113,9 @@ Result<> QrPlan<T>::apply_q(DeviceView<const T> qr, DeviceView<const T> tau, Dev
 template <class T>
 Result<> QrPlan<T>::form_q(DeviceView<const T> qr, DeviceView<const T> tau, DeviceView<T> q) noexcept {
   return hal::plan_call(names[op_form_q], state_, [&](State& state) -> Result<> {
-    GAMHAL_TRY(const auto factors, state.factors(qr, tau));
-    GAMHAL_TRY(q, state.columns("q", q, factors));
+    auto views = state.core.arguments();
+    GAMHAL_TRY(const auto factors, state.factors(views, qr, tau));
+    GAMHAL_TRY(state.columns(views, "q", q));
     if (q.cols > q.rows) return hal::invalid("q is " + hal::to_string(hal::shape_of(q)) + ", but may not be wide");
     const hal::CallId call = state.core.next_call(op_form_q);
     return q.empty() ? ok() : state.engine->form_q(call, factors, q);
@@ -134,16 +127,13 @@ Result<> QrPlan<T>::least_squares(DeviceView<const T> qr, DeviceView<const T> ta
                                   DeviceView<double> residual_norm) noexcept {
   return hal::plan_call(names[op_least_squares], state_, [&](State& state) -> Result<> {
     if (state.shape.accuracy != Accuracy::full) return hal::invalid("least squares needs a plan with Accuracy::full");
-    GAMHAL_TRY(const auto factors, state.factors(qr, tau));
-    hal::LeastSquares<T> work;
-    GAMHAL_TRY(work.b, state.columns("b", b, factors));
-    GAMHAL_TRY(work.x, state.output("x", x, {state.shape.n, b.cols, b.batch}, factors));
-    GAMHAL_TRY(hal::check_apart("x", x, "b", b));
-    if (!residual_norm.empty()) {
-      GAMHAL_TRY(work.residual_norm, state.output("residual_norm", residual_norm, state.column(b.cols), factors));
-      GAMHAL_TRY(hal::check_apart("residual_norm", residual_norm, "b", b));
-      GAMHAL_TRY(hal::check_apart("residual_norm", residual_norm, "x", x));
-    }
+    auto views = state.core.arguments();
+    GAMHAL_TRY(const auto factors, state.factors(views, qr, tau));
+    GAMHAL_TRY(state.columns(views, "b", b));
+    GAMHAL_TRY(views.required("x", x, {state.shape.n, b.cols, b.batch}));
+    if (residual_norm.empty()) residual_norm = {};  // This call's contract lets any empty view decline it.
+    GAMHAL_TRY(views.optional("residual_norm", residual_norm, state.column(b.cols)));
+    const hal::LeastSquares<T> work{b, x, residual_norm};
     const hal::CallId call = state.core.next_call(op_least_squares);
     return state.engine ? state.engine->least_squares(call, factors, work) : state.least_squares_without_rows(work);
   });

@@ -102,8 +102,8 @@ struct RefinementPlan::State {
                                  const RefinementOptions& options) {
     const auto a = input.a;
     if (options.logdet || options.start == RefinementRoute::fp64) {
-      GAMHAL_TRY(input.feed_all());
-      input.feed = nullptr;
+      GAMHAL_TRY(input.upload_all());
+      input.upload_lines = nullptr;
     }
     if (engine) {
       GAMHAL_TRY(engine->load(std::move(input)));
@@ -136,7 +136,7 @@ Result<RefinementPlan> RefinementPlan::create(Device& device, Index n) noexcept 
     auto state = std::make_unique<State>(State{Device(device.backend()), n});
     GAMHAL_TRY(state->logdet, DeviceMatrix<double>::create(device, 1, 1));
     if (n > 0) {
-      GAMHAL_TRY(state->engine, backend->refinement().make_engine(n));
+      GAMHAL_TRY(state->engine, backend->make_refinement(n));
     }
     return RefinementPlan(std::move(state));
   });
@@ -150,19 +150,16 @@ Result<RefinementReport> RefinementPlan::solve(DeviceView<const double> a, Devic
 Result<RefinementReport> hal::RefinementPlanAccess::solve(RefinementPlan& plan, SymmetricInput<double> input,
                                                           DeviceView<const double> b, DeviceView<double> x,
                                                           const RefinementOptions& options) noexcept {
-  return hal::plan_call("RefinementPlan::solve", plan.state_,
-                        [&](RefinementPlan::State& state) -> Result<RefinementReport> {
-                          auto& a = input.a;
-                          hal::Backend& backend = *state.device.backend();
-                          GAMHAL_TRY(check_options(options));
-                          GAMHAL_TRY(a, hal::device_argument(backend, "a", a, {state.n, state.n, 1}));
-                          GAMHAL_TRY(hal::check_system(hal::shape_of(a), hal::shape_of(b)));
-                          GAMHAL_TRY(b, hal::device_argument(backend, "b", b, hal::shape_of(b)));
-                          GAMHAL_TRY(x, hal::device_argument(backend, "x", x, hal::shape_of(b)));
-                          GAMHAL_TRY(hal::check_apart("x", x, "a", a));
-                          GAMHAL_TRY(hal::check_apart("x", x, "b", b));
-                          return state.solve(std::move(input), b, x, options);
-                        });
+  using State = RefinementPlan::State;
+  return hal::plan_call("RefinementPlan::solve", plan.state_, [&](State& state) -> Result<RefinementReport> {
+    GAMHAL_TRY(check_options(options));
+    hal::Arguments views(*state.device.backend());
+    GAMHAL_TRY(views.required("a", input.a, {state.n, state.n, 1}));
+    GAMHAL_TRY(hal::check_system(hal::shape_of(input.a), hal::shape_of(b)));
+    GAMHAL_TRY(views.required("b", b, hal::shape_of(b)));
+    GAMHAL_TRY(views.required("x", x, hal::shape_of(b)));
+    return state.solve(std::move(input), b, x, options);
+  });
 }
 
 Result<RefinedSolution> iterative_refinement_cholesky_solve(Device& device, HostView<const double> a,
@@ -180,14 +177,14 @@ Result<RefinedSolution> iterative_refinement_cholesky_solve(Device& device, Host
     RefinedSolution solution;
     hal::Staging staging(*backend);
     GAMHAL_TRY(const auto device_a, staging.room_for(a));
-    GAMHAL_TRY(auto feed, staging.send_lower(a, device_a));
-    if (feed) staging.send(diagonal_of(a), diagonal_of(device_a));
+    GAMHAL_TRY(auto upload_lines, staging.send_lower(a, device_a));
+    if (upload_lines) staging.send(diagonal_of(a), diagonal_of(device_a));
     GAMHAL_TRY(const auto device_b, staging.input(b));
     GAMHAL_TRY(solution.x, Matrix<double>::create(b.rows, b.cols));
     GAMHAL_TRY(const auto device_x, staging.output(solution.x.view()));
     GAMHAL_TRY(staging.upload());
-    GAMHAL_TRY(solution.report,
-               hal::RefinementPlanAccess::solve(plan, {device_a, std::move(feed)}, device_b, device_x, options));
+    GAMHAL_TRY(solution.report, hal::RefinementPlanAccess::solve(plan, {device_a, std::move(upload_lines)}, device_b,
+                                                                 device_x, options));
     GAMHAL_TRY(staging.download());
     return solution;
   });

@@ -11,7 +11,7 @@
 
 #include "gamhal/refinement.hpp"
 #include "hal/engine.hpp"
-#include "hal/feed.hpp"
+#include "hal/symmetric_input.hpp"
 
 namespace gamhal::hal {
 
@@ -41,8 +41,8 @@ class RefinementEngine : public Interface {
   /// Borrows A until the next `load`, and finds D and ‖A′‖∞. A diagonal entry that is not positive gets the scale 1.
   /// Error: `not_finite`.
   ///
-  /// With a feed, only the diagonal is on the device yet, and `factor` must come next. That call may finish the load,
-  /// and give its error.
+  /// Of an A that is still on the host, only the diagonal is on the device, and `factor` must come next. That call may
+  /// finish the load, and give its error.
   virtual Result<> load(SymmetricInput<double> input) = 0;
   /// Factors A′ + shift·I in fp32, with split products or with one. False on breakdown.
   virtual Result<bool> factor(bool split, double shift) = 0;
@@ -60,17 +60,10 @@ class RefinementEngine : public Interface {
   virtual Result<> adopt(DeviceView<const double> x) = 0;
 };
 
-/// `RefinementPlan::solve`, for an input that may have a feed.
+/// `RefinementPlan::solve`, for an input that may still be on the host.
 struct RefinementPlanAccess {
   static Result<RefinementReport> solve(RefinementPlan& plan, SymmetricInput<double> input, DeviceView<const double> b,
                                         DeviceView<double> x, const RefinementOptions& options) noexcept;
-};
-
-class RefinementBackend : public Interface {
- public:
-  virtual Result<std::unique_ptr<RefinementEngine>> make_engine(Index n) = 0;
-  /// Whether refinement is expected to beat the direct fp64 solve for this shape.
-  [[nodiscard]] virtual bool pays(Index n, Index right_hand_sides) const noexcept = 0;
 };
 
 }  // namespace gamhal::hal

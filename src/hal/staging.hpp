@@ -10,7 +10,7 @@
 
 #include "gamhal/matrix.hpp"
 #include "hal/backend.hpp"
-#include "hal/feed.hpp"
+#include "hal/symmetric_input.hpp"
 #include "hal/validate.hpp"
 
 namespace gamhal::hal {
@@ -36,16 +36,16 @@ class Staging {
     return target;
   }
 
-  /// Has `upload` copy the lower triangles into their `room_for`. One large matrix is left to the feed that this
+  /// Has `upload` copy the lower triangles into their `room_for`. One large matrix is left to the function that this
   /// returns, which may be called after `upload`.
   template <class T>
-  Result<Feed> send_lower(HostView<const T> source, DeviceView<T> target) {
-    if (source.batch != 1 || source.rows < fed_from) {
+  Result<UploadLines> send_lower(HostView<const T> source, DeviceView<T> target) {
+    if (source.batch != 1 || source.rows < overlapped_from) {
       send(source, target, Part::lower);
-      return Feed{};
+      return UploadLines{};
     }
-    GAMHAL_TRY(backend_->synchronize());  // Earlier work may still use the memory that the feed will fill.
-    const auto feed = [backend = backend_, source, target, sent = Index{0}](Lines lines, Index end) mutable {
+    GAMHAL_TRY(backend_->synchronize());  // Earlier work may still use the memory that the parts will fill.
+    const auto upload_lines = [backend = backend_, source, target, sent = Index{0}](Lines lines, Index end) mutable {
       if (end <= sent) return ok();
       const Index first = std::exchange(sent, end);
       const auto part = [&](auto whole) {
@@ -54,7 +54,7 @@ class Staging {
       };
       return backend->upload_beside(Transfer::between(part(source), part(target), Part::lower));
     };
-    return Feed(feed);
+    return UploadLines(upload_lines);
   }
 
   /// Has `upload` copy `source` to `target`.
@@ -97,7 +97,7 @@ class Staging {
 
  private:
   /// Below this order, uploading in parts costs more than it hides.
-  static constexpr Index fed_from = 4096;
+  static constexpr Index overlapped_from = 4096;
 
   Backend* backend_;
   std::vector<std::shared_ptr<void>> memory_;

@@ -53,10 +53,11 @@ struct Layout {
 
 /// Sizes, pointer and extent; and for a writable view, that no two elements coincide.
 Result<> check_host_view(const char* name, const Layout& view);
-/// The same, and that the view is row- or column-major in memory that the device can use.
+/// For `Arguments`: the same, and that the view is row- or column-major in memory that the device can use.
 Result<> check_device_view(Backend& backend, const char* name, const Layout& view);
 Result<> check_shape(const char* name, const Shape& actual, const Shape& expected);
-/// That two checked views have no element in common. Views that interleave in an irregular way are refused too.
+/// For `Arguments`: that two checked views have no element in common. Views that interleave in an irregular way are
+/// refused too.
 Result<> check_apart(const char* output_name, const Layout& output, const char* input_name, const Layout& input);
 /// Whether two checked views name the same elements in the same order.
 bool same_elements(const Layout& a, const Layout& b);
@@ -64,27 +65,5 @@ Result<> check_accuracy(Accuracy accuracy, bool is_fp32);
 
 /// That `a` is square and `b` has its rows and its batch size.
 Result<> check_system(const Shape& a, const Shape& b);
-
-/// Rewrites the strides that a size of 1 leaves free, so that the view has the form that backend.hpp promises.
-template <class T>
-DeviceView<T> canonical(DeviceView<T> v) {
-  if (v.rows == 1 && v.cols == 1) {
-    v.row_stride = v.col_stride = 1;
-  } else if (v.rows == 1) {
-    v.row_stride = 1;
-  } else if (v.cols == 1) {
-    v.col_stride = v.row_stride == 1 ? v.rows : 1;
-  }
-  if (v.batch == 1) v.batch_stride = 0;
-  return v;
-}
-
-/// Checks a device view against the shape that the call needs, and gives the form in which backends take it.
-template <class T>
-Result<DeviceView<T>> device_argument(Backend& backend, const char* name, DeviceView<T> view, const Shape& expected) {
-  GAMHAL_TRY(check_device_view(backend, name, view));
-  GAMHAL_TRY(check_shape(name, shape_of(view), expected));
-  return canonical(view);
-}
 
 }  // namespace gamhal::hal

@@ -1,7 +1,7 @@
 // The choice of kernels, which needs no GPU.
 #include <algorithm>
 
-#include "cuda/cholesky_route.hpp"
+#include "cuda/cholesky/route.hpp"
 #include "support/harness.hpp"
 
 namespace gamhal::test {
@@ -9,7 +9,7 @@ namespace {
 
 using cuda::CholeskyKernel;
 
-constexpr cuda::GpuTraits h100{Kernels::tuned, 90, 132, 232'448};
+const cuda::GpuTraits h100 = cuda::traits_of({90, 132, 232'448});
 
 CholeskyKernel kernel_for(const cuda::GpuTraits& gpu, Index n, Index batch,
                           std::size_t element_bytes = sizeof(double)) {
@@ -30,7 +30,7 @@ HOST_TEST("the kernels of each size") {
 
 HOST_TEST("other GPUs, and Kernels::vendor, get cuSOLVER and never refine unasked") {
   for (const cuda::GpuTraits& gpu :
-       {cuda::GpuTraits{Kernels::vendor, 90, 132}, cuda::GpuTraits{Kernels::tuned, 86, 84}}) {
+       {cuda::traits_of({90, 132, 232'448}, Kernels::vendor), cuda::traits_of({86, 84, 232'448})}) {
     CHECK(kernel_for(gpu, 64, 1) == CholeskyKernel::vendor_looped);
     CHECK(kernel_for(gpu, 64, 1000) == CholeskyKernel::vendor_batched);
     CHECK(kernel_for(gpu, 4096, 2) == CholeskyKernel::vendor_looped);
@@ -64,7 +64,7 @@ HOST_TEST("a matrix arrives in at most six parts of whole tiles") {
       INFO("n " << n << ", by rows " << (lines == hal::Lines::rows));
       Index done = 0;
       for (int part = 0; part < 6 && done < n; ++part) {
-        const Index next = cuda::next_fed_lines(lines, n, done);
+        const Index next = cuda::next_uploaded_lines(h100, lines, n, done);
         CHECK((next > done && (next % 64 == 0 || next == n)));
         done = next;
       }
@@ -78,8 +78,9 @@ HOST_TEST("panels never read a column that has not been uploaded") {
     INFO("n " << n);
     for (Index first = 0; first < n; first += 1024) {
       const Index needed = std::min(n, first + 1024);
-      for (const Index fed : {cuda::direct_fed_columns(n, needed), cuda::mixed_fed_columns(n, needed)}) {
-        CHECK((needed <= fed && fed <= n));
+      for (const Index uploaded :
+           {cuda::direct_upload_columns(h100, n, needed), cuda::mixed_upload_columns(h100, n, needed)}) {
+        CHECK((needed <= uploaded && uploaded <= n));
       }
     }
   }

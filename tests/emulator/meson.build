@@ -40,6 +40,8 @@ libcuda_emulator = shared_library(
 # The same objects and name as the real library, which it replaces when preloaded.
 libgamhal_emulated = shared_library(
   'gamhal',
+  files('tuning.cpp'),
+  include_directories: [public_includes, private_includes],
   objects: libgamhal.extract_objects(hal_sources, c_abi_sources, cuda_sources),
   link_with: libcuda_emulator,
   dependencies: [threads_dep, cuda_dep],

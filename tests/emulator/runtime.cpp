@@ -160,6 +160,7 @@ cudaError_t cudaDeviceGetAttribute(int* out, cudaDeviceAttr attribute, int ordin
       {cudaDevAttrComputeCapabilityMinor, device.minor},
       {cudaDevAttrMultiProcessorCount, device.multiProcessorCount},
       {cudaDevAttrMaxSharedMemoryPerBlockOptin, static_cast<int>(device.sharedMemPerBlockOptin)},
+      {cudaDevAttrSingleToDoublePrecisionPerfRatio, 2},
       {cudaDevAttrMaxPitch, INT32_MAX},
       {cudaDevAttrPageableMemoryAccess, 0}};
   if (ordinal != 0) return failure(cudaErrorInvalidDevice);

@@ -5,11 +5,11 @@
 #include <map>
 #include <string>
 
-#include "cuda/kernels/common/launch.cuh"
-#include "cuda/kernels/common/warp.cuh"
-#include "cuda/kernels/ptx/math.cuh"
-#include "cuda/kernels/ptx/memory.cuh"
-#include "cuda/kernels/ptx/mma.cuh"
+#include "cuda/primitives/launch.cuh"
+#include "cuda/primitives/ptx/math.cuh"
+#include "cuda/primitives/ptx/memory.cuh"
+#include "cuda/primitives/ptx/mma.cuh"
+#include "cuda/primitives/warp.cuh"
 
 namespace gamhal::cuda {
 namespace {

@@ -17,8 +17,7 @@ namespace {
 using hal::CallId;
 using In = DeviceView<const double>;
 using Out = DeviceView<double>;
-template <class T>
-using Made = Result<std::unique_ptr<T>>;
+using hal::Made;
 
 /// Implements `Interface` by way of another implementation, which `Pointer` may own.
 template <class Interface, class Pointer = std::unique_ptr<Interface>>
@@ -32,14 +31,6 @@ class Relay : public Interface {
   auto relay(Method method, Arguments&&... arguments) -> std::invoke_result_t<Method, Interface&, Arguments...> {
     if (fuse_->trips()) return Error{.code = Errc::backend_failure};
     return (*inner_.*method)(std::forward<Arguments>(arguments)...);
-  }
-
-  /// Relays `make_engine`, and wraps what it makes.
-  template <class Engine, class... Arguments>
-  Made<typename Engine::Inner> relay_making(Arguments... arguments) {
-    if (fuse_->trips()) return Error{.code = Errc::backend_failure};
-    GAMHAL_TRY(auto engine, inner_->make_engine(std::move(arguments)...));
-    return std::make_unique<Engine>(std::move(engine), *fuse_);
   }
 
   Pointer inner_;
@@ -123,61 +114,7 @@ struct PivotingEngine : Relay<hal::PivotingEngine> {
   Result<Pivoting> factor(In a, double tolerance, Out l) override { return relay(&Inner::factor, a, tolerance, l); }
 };
 
-template <class Interface>
-using Capability = Relay<Interface, Interface*>;
-
-struct Cholesky : Capability<hal::CholeskyBackend> {
-  using Relay::Relay;
-  Made<hal::CholeskyEngine<float>> make_engine(const hal::CholeskyShape& shape, float tag) override {
-    return relay_making<CholeskyEngine<float>>(shape, tag);
-  }
-  Made<hal::CholeskyEngine<double>> make_engine(const hal::CholeskyShape& shape, double tag) override {
-    return relay_making<CholeskyEngine<double>>(shape, tag);
-  }
-};
-
-struct Qr : Capability<hal::QrBackend> {
-  using Relay::Relay;
-  Made<hal::QrEngine<float>> make_engine(const hal::QrShape& shape, float tag) override {
-    return relay_making<QrEngine<float>>(shape, tag);
-  }
-  Made<hal::QrEngine<double>> make_engine(const hal::QrShape& shape, double tag) override {
-    return relay_making<QrEngine<double>>(shape, tag);
-  }
-};
-
-struct Refinement : Capability<hal::RefinementBackend> {
-  using Relay::Relay;
-  Made<hal::RefinementEngine> make_engine(Index n) override { return relay_making<RefinementEngine>(n); }
-  [[nodiscard]] bool pays(Index n, Index columns) const noexcept override { return inner_->pays(n, columns); }
-};
-
-struct ModelMatrix : Capability<hal::ModelMatrixBackend> {
-  using Relay::Relay;
-  Made<hal::ModelMatrixEngine> make_engine(Index rows, Index p) override {
-    return relay_making<ModelMatrixEngine>(rows, p);
-  }
-};
-
-struct Families : Capability<hal::FamilyBackend> {
-  using Relay::Relay;
-  Made<hal::FamilyEngine> make_engine(Family family) override { return relay_making<FamilyEngine>(family); }
-};
-
-struct Penalty : Capability<hal::PenaltyBackend> {
-  using Relay::Relay;
-  Made<hal::PenaltyEngine> make_engine(hal::PackedPenalties penalties) override {
-    return relay_making<PenaltyEngine>(std::move(penalties));
-  }
-};
-
-struct Indefinite : Capability<hal::IndefiniteBackend> {
-  using Relay::Relay;
-  Result<> damp(In a, double damping, Out out) override { return relay(&Inner::damp, a, damping, out); }
-  Made<hal::PivotingEngine> make_engine(Index n) override { return relay_making<PivotingEngine>(n); }
-};
-
-struct Fp4 : Capability<hal::Fp4Backend> {
+struct Fp4 : Relay<hal::Fp4Backend, hal::Fp4Backend*> {
   using Relay::Relay;
   using Packed = const hal::Fp4Source&;
   using Values = DeviceView<std::uint16_t>;
@@ -213,24 +150,50 @@ class Backend final : public Relay<hal::Backend, std::shared_ptr<hal::Backend>> 
   Result<> upload_beside(const hal::Transfer& transfer) override { return relay(&Inner::upload_beside, transfer); }
   Result<> download(Transfers transfers) override { return relay(&Inner::download, transfers); }
 
-  hal::CholeskyBackend& cholesky() noexcept override { return cholesky_; }
-  hal::FamilyBackend& family() noexcept override { return family_; }
+  Made<hal::CholeskyEngine<float>> make_cholesky(const hal::CholeskyShape& shape, float tag) override {
+    return relayed<CholeskyEngine<float>>([&] { return inner_->make_cholesky(shape, tag); });
+  }
+  Made<hal::CholeskyEngine<double>> make_cholesky(const hal::CholeskyShape& shape, double tag) override {
+    return relayed<CholeskyEngine<double>>([&] { return inner_->make_cholesky(shape, tag); });
+  }
+  Made<hal::QrEngine<float>> make_qr(const hal::QrShape& shape, float tag) override {
+    return relayed<QrEngine<float>>([&] { return inner_->make_qr(shape, tag); });
+  }
+  Made<hal::QrEngine<double>> make_qr(const hal::QrShape& shape, double tag) override {
+    return relayed<QrEngine<double>>([&] { return inner_->make_qr(shape, tag); });
+  }
+  Made<hal::FamilyEngine> make_family(Family family) override {
+    return relayed<FamilyEngine>([&] { return inner_->make_family(family); });
+  }
+  Made<hal::ModelMatrixEngine> make_model_matrix(Index rows, Index p) override {
+    return relayed<ModelMatrixEngine>([&] { return inner_->make_model_matrix(rows, p); });
+  }
+  Made<hal::PenaltyEngine> make_penalty(hal::PackedPenalties penalties) override {
+    return relayed<PenaltyEngine>([&] { return inner_->make_penalty(std::move(penalties)); });
+  }
+  Made<hal::PivotingEngine> make_pivoting(Index n) override {
+    return relayed<PivotingEngine>([&] { return inner_->make_pivoting(n); });
+  }
+  Made<hal::RefinementEngine> make_refinement(Index n) override {
+    return relayed<RefinementEngine>([&] { return inner_->make_refinement(n); });
+  }
+
+  Result<> damp(In a, double damping, Out out) override { return relay(&Inner::damp, a, damping, out); }
+  [[nodiscard]] bool refinement_pays(Index n, Index columns) const noexcept override {
+    return inner_->refinement_pays(n, columns);
+  }
   hal::Fp4Backend& fp4() noexcept override { return fp4_; }
-  hal::IndefiniteBackend& indefinite() noexcept override { return indefinite_; }
-  hal::ModelMatrixBackend& model_matrix() noexcept override { return model_matrix_; }
-  hal::PenaltyBackend& penalty() noexcept override { return penalty_; }
-  hal::QrBackend& qr() noexcept override { return qr_; }
-  hal::RefinementBackend& refinement() noexcept override { return refinement_; }
 
  private:
-  Cholesky cholesky_{&inner_->cholesky(), *fuse_};
-  Families family_{&inner_->family(), *fuse_};
+  /// Wraps the engine that `make` gives.
+  template <class Engine, class Make>
+  Made<typename Engine::Inner> relayed(const Make& make) {
+    if (fuse_->trips()) return Error{.code = Errc::backend_failure};
+    GAMHAL_TRY(auto engine, make());
+    return std::make_unique<Engine>(std::move(engine), *fuse_);
+  }
+
   Fp4 fp4_{&inner_->fp4(), *fuse_};
-  Indefinite indefinite_{&inner_->indefinite(), *fuse_};
-  ModelMatrix model_matrix_{&inner_->model_matrix(), *fuse_};
-  Penalty penalty_{&inner_->penalty(), *fuse_};
-  Qr qr_{&inner_->qr(), *fuse_};
-  Refinement refinement_{&inner_->refinement(), *fuse_};
 };
 
 }  // namespace

@@ -1,17 +1,17 @@
 // The choice of kernels and workspace for a model matrix, without a GPU.
-#include "cuda/kernels/model_matrix/shape.hpp"
-#include "cuda/model_matrix_route.hpp"
+#include "cuda/model_matrix/kernels/shape.hpp"
+#include "cuda/model_matrix/route.hpp"
 #include "support/harness.hpp"
 
 namespace gamhal::test {
 namespace {
 
-constexpr cuda::GpuTraits hopper{Kernels::tuned, 90, 132, std::size_t{227} << 10};
+const cuda::GpuTraits hopper = cuda::traits_of({90, 132, 232'448});
 
 HOST_TEST("the tuned model matrix kernels run on Hopper alone, and fill it") {
   CHECK(cuda::choose_model_matrix_route(hopper, 1000, 50).tuned);
-  CHECK(!cuda::choose_model_matrix_route({Kernels::vendor, 90, 132}, 1000, 50).tuned);
-  CHECK(!cuda::choose_model_matrix_route({Kernels::tuned, 80, 108}, 1000, 50).tuned);
+  CHECK(!cuda::choose_model_matrix_route(cuda::traits_of({90, 132, 232'448}, Kernels::vendor), 1000, 50).tuned);
+  CHECK(!cuda::choose_model_matrix_route(cuda::traits_of({80, 108, 232'448}), 1000, 50).tuned);
   CHECK(cuda::choose_model_matrix_route(hopper, 1, 1).gram_splits == 1);
   for (const Index p : {1, 64, 100, 256, 500, 1024, 4096}) {
     const Index blocks = cuda::choose_model_matrix_route(hopper, 1000000, p).gram_splits * cuda::gram::tasks(p);
@@ -22,7 +22,8 @@ HOST_TEST("the tuned model matrix kernels run on Hopper alone, and fill it") {
 HOST_TEST("the workspace of a model matrix does not grow with its rows") {
   for (const Kernels kernels : {Kernels::tuned, Kernels::vendor}) {
     for (const Index p : {1, 256, 4096, 20000}) {
-      const auto route = cuda::choose_model_matrix_route({kernels, 90, 132}, Index{1} << 32, p);
+      const auto route =
+          cuda::choose_model_matrix_route(cuda::traits_of({90, 132, 232'448}, kernels), Index{1} << 32, p);
       CHECK(route.workspace_elements <= (Index{1} << 25) + (p + 64) * (p + 64));
     }
   }

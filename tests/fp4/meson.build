@@ -2,7 +2,7 @@ fp4_test_sources = files('calls.cpp', 'conversions.cpp', 'model.cpp', 'products.
 
 test_fp4 = executable(
   'test_fp4',
-  fp4_test_sources + files('../../src/cuda/fp4_route.cpp'),
+  fp4_test_sources + route_sources,
   include_directories: private_includes,
   dependencies: test_support_dep,
   override_options: test_options,

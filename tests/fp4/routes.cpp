@@ -2,8 +2,8 @@
 #include <map>
 #include <tuple>
 
-#include "cuda/fp4_route.hpp"
-#include "cuda/kernels/fp4/tiles.hpp"
+#include "cuda/fp4/kernels/tiles.hpp"
+#include "cuda/fp4/route.hpp"
 #include "fp4/shapes.hpp"
 #include "support/harness.hpp"
 
@@ -13,15 +13,16 @@ namespace {
 using cuda::choose_fp4_route;
 using cuda::Fp4Kernel;
 
-constexpr cuda::GpuTraits hopper{Kernels::tuned, 90, 132, 232448};
+const cuda::GpuTraits hopper = cuda::traits_of({90, 132, 232'448});
 
 HOST_TEST("only tuned Hopper leaves the portable route") {
   for (const auto format : {Fp4Format::nvfp4, Fp4Format::mxfp4}) {
     const cuda::Fp4Product product{format, 256, 4096, 1024};
     CHECK(choose_fp4_route(hopper, product).kernel == Fp4Kernel::wide);
-    CHECK(choose_fp4_route({Kernels::vendor, 90, 132}, product).kernel == Fp4Kernel::portable);
+    CHECK(choose_fp4_route(cuda::traits_of({90, 132, 232'448}, Kernels::vendor), product).kernel ==
+          Fp4Kernel::portable);
     for (const int capability : {80, 89, 100, 120}) {
-      CHECK(choose_fp4_route({Kernels::tuned, capability, 132}, product).kernel == Fp4Kernel::portable);
+      CHECK(choose_fp4_route(cuda::traits_of({capability, 132, 232'448}), product).kernel == Fp4Kernel::portable);
     }
     CHECK(choose_fp4_route(hopper, {format, 4, 4096, 0}).kernel == Fp4Kernel::portable);
     CHECK(choose_fp4_route(hopper, {format, 4, 4096, 64, 1, false}).kernel == Fp4Kernel::wide);

@@ -1,4 +1,4 @@
-#include "cuda/qr_route.hpp"
+#include "cuda/qr/route.hpp"
 #include "support/harness.hpp"
 
 namespace gamhal::test {
@@ -6,7 +6,7 @@ namespace {
 
 using cuda::QrKernel;
 
-constexpr cuda::GpuTraits h100{Kernels::tuned, 90, 132, 232'448};
+const cuda::GpuTraits h100 = cuda::traits_of({90, 132, 232'448});
 
 QrKernel kernel_for(const cuda::GpuTraits& gpu, Index m, Index n, Index batch) {
   return cuda::choose_qr_route(gpu, {m, n, batch}, sizeof(float)).kernel;
@@ -20,7 +20,7 @@ HOST_TEST("the route of each regime") {
   CHECK(kernel_for(h100, 4096, 4096, 2) == QrKernel::strips);
   CHECK(kernel_for(h100, 4097, 1, 1) == QrKernel::tall);
   for (const cuda::GpuTraits& gpu :
-       {cuda::GpuTraits{Kernels::vendor, 90, 132}, cuda::GpuTraits{Kernels::tuned, 80, 108}}) {
+       {cuda::traits_of({90, 132, 232'448}, Kernels::vendor), cuda::traits_of({80, 108, 232'448})}) {
     CHECK(kernel_for(gpu, 64, 16, 10'000) == QrKernel::vendor_batched);
     CHECK(kernel_for(gpu, 2048, 2048, 8) == QrKernel::vendor_looped);
   }

@@ -1,0 +1,145 @@
+#include "cuda/cholesky/engine.hpp"
+
+#include "cuda/cholesky/kernels/pivots.hpp"
+#include "cuda/primitives/copy.hpp"
+#include "cuda/runtime/backend.hpp"
+#include "cuda/runtime/blas.hpp"
+
+namespace gamhal::cuda {
+
+template <class T>
+Result<std::unique_ptr<CholeskyEngine<T>>> CholeskyEngine<T>::create(const std::shared_ptr<Context>& context,
+                                                                     const hal::CholeskyShape& shape) {
+  GAMHAL_TRY(context->check_not_capturing());
+  const CholeskyRoute route = choose_cholesky_route(context->gpu(), shape, sizeof(T));
+  const Index elements = route.leading * shape.n;
+  GAMHAL_TRY(const auto memory, context->allocate<T>(elements * shape.batch));
+  GAMHAL_TRY(const auto log,
+             FailureLog::create(context, shape.batch, tiled_extra_words<T>(route, shape.n, shape.batch)));
+  const auto factor =
+      DeviceView<T>::col_major(memory.get(), shape.n, shape.n, route.leading).batched(shape.batch, elements);
+  const Parts parts{context, log, route, shape.accuracy, memory, factor};
+
+  std::unique_ptr<CholeskyEngine> engine;
+  switch (route.kernel) {
+    case CholeskyKernel::vendor_looped:
+    case CholeskyKernel::vendor_batched:
+      engine = make_vendor_cholesky<T>(parts);
+      break;
+    case CholeskyKernel::registers:
+    case CholeskyKernel::block:
+      engine = make_small_cholesky<T>(parts);
+      break;
+    case CholeskyKernel::tiles:
+    case CholeskyKernel::panels:
+      engine = make_tiled_cholesky<T>(parts);
+      break;
+  }
+  GAMHAL_TRY(engine->allocate());
+  return engine;
+}
+
+template <class T>
+Result<> CholeskyEngine<T>::factor(hal::CallId call, const hal::SymmetricInput<T>& input,
+                                   const hal::CholeskySolve<T>& then) {
+  GAMHAL_TRY(const auto scope, this->context().enter());
+  if (!input.upload_lines || factors_while_uploading()) return queue_factor(this->log().reporter(call), input, then);
+  GAMHAL_TRY(input.upload_all());
+  return queue_factor(this->log().reporter(call), {input.a}, then);
+}
+
+template <class T>
+Result<> CholeskyEngine<T>::solve(hal::CallId call, const hal::CholeskySolve<T>& work) {
+  GAMHAL_TRY(const auto scope, this->context().enter());
+  const Reporter reporter = this->log().reporter(call);
+  if (work.empty())
+    return checked(report_failed_factors(this->context().stream(), factor_.batch, reporter), "checking the factor");
+  return queue_solve(reporter, work);
+}
+
+template <class T>
+Result<> CholeskyEngine<T>::lower(hal::CallId call, DeviceView<T> out, bool zero_upper) {
+  GAMHAL_TRY(const auto scope, this->context().enter());
+  GAMHAL_TRY(solve(call, {}));
+  const CopyJob<T> job{
+      .source = factor_, .target = out, .region = zero_upper ? Region::lower_then_zero : Region::lower};
+  return checked(copy_matrix(this->context().stream(), job), "copying the factor");
+}
+
+template <class T>
+Result<> CholeskyEngine<T>::inverse(hal::CallId call, DeviceView<T> out) {
+  GAMHAL_TRY(const auto scope, this->context().enter());
+  GAMHAL_TRY(checked(set_identity(this->context().stream(), out), "writing the identity"));
+  GAMHAL_TRY(queue_solve(this->log().reporter(call), {.b = out, .x = out}));
+  const CopyJob<T> mirror{.source = out, .target = out.transposed(), .region = Region::lower};
+  return checked(copy_matrix(this->context().stream(), mirror), "mirroring the inverse");
+}
+
+template <class T>
+Result<bool> CholeskyEngine<T>::factor_storage(bool one_product, const FetchColumns& fetch) {
+  // What the solves with the last factor have left in the log is no news to the caller.
+  GAMHAL_TRY(this->take_failure());
+  if (fetch && route_.kernel != CholeskyKernel::panels) {
+    GAMHAL_TRY(fetch(0, factor_.rows));
+  }
+  GAMHAL_TRY(queue_factor_storage(this->log().reporter(1), one_product, fetch));
+  GAMHAL_TRY(const auto failure, this->take_failure());
+  return !failure.has_value();
+}
+
+template <class T>
+Result<> CholeskyEngine<T>::copy_in(const Reporter& reporter, DeviceView<const T> a, const T* scales) const {
+  const CopyJob<T> job{a, factor_, Region::lower, status_word::factor_failure(Errc::not_finite), reporter, scales};
+  return checked(copy_matrix(this->context().stream(), job), "copying the matrix");
+}
+
+template <class T>
+Result<> CholeskyEngine<T>::allocate_for_blas() {
+  GAMHAL_TRY(this->context().blas());
+  if (factor_.batch > 1) {
+    GAMHAL_TRY(addresses_, this->context().template allocate<T*>(2 * std::min(factor_.batch, most_per_vendor_call)));
+  }
+  return ok();
+}
+
+template <class T>
+Result<> CholeskyEngine<T>::queue_blas_solve(const Reporter& reporter, const hal::CholeskySolve<T>& work) {
+  auto* const stream = this->context().stream();
+  GAMHAL_TRY(checked(work.logdet.empty() ? report_failed_factors(stream, factor_.batch, reporter)
+                                         : sum_log_pivots<T>(stream, factor_, work.logdet, reporter),
+                     "reading the pivots"));
+  if (work.x.empty()) return ok();
+  if (work.x.data != work.b.data) {
+    GAMHAL_TRY(checked(copy_matrix<T>(stream, {.source = work.b, .target = work.x}), "copying b"));
+  }
+  GAMHAL_TRY(solve_with_blas(this->context(), factor_, work.x, addresses()));
+  // NaN or infinity in b always reaches x.
+  const CopyJob<T> scan{
+      .source = work.x, .if_not_finite = status_word::result_failure(Errc::not_finite), .reporter = reporter};
+  return checked(copy_matrix(stream, scan), "checking x");
+}
+
+template class CholeskyEngine<float>;
+template class CholeskyEngine<double>;
+
+namespace {
+
+template <class T>
+Result<std::unique_ptr<hal::CholeskyEngine<T>>> make(const std::shared_ptr<Context>& context,
+                                                     const hal::CholeskyShape& shape) {
+  GAMHAL_TRY(const auto scope, context->enter());
+  GAMHAL_TRY(auto engine, CholeskyEngine<T>::create(context, shape));
+  return std::unique_ptr<hal::CholeskyEngine<T>>(std::move(engine));
+}
+
+}  // namespace
+
+hal::Made<hal::CholeskyEngine<float>> Backend::make_cholesky(const hal::CholeskyShape& shape, float /*precision*/) {
+  return make<float>(context_, shape);
+}
+
+hal::Made<hal::CholeskyEngine<double>> Backend::make_cholesky(const hal::CholeskyShape& shape, double /*precision*/) {
+  return make<double>(context_, shape);
+}
+
+}  // namespace gamhal::cuda

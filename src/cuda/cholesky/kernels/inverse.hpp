@@ -1,0 +1,27 @@
+// (L Lᵀ)⁻¹ for one fp64 factor of several tiles, in two launches.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include "cuda/primitives/report.hpp"
+#include "cuda/primitives/sizes.hpp"
+#include "cuda/primitives/tile/shape.hpp"
+
+namespace gamhal::cuda {
+
+struct InverseJob {
+  /// Column-major, with 16-byte aligned columns. The tiles above the diagonal are overwritten.
+  DeviceView<double> lower;
+  DeviceView<double> out;
+  double* workspace;  ///< Of `inverse_workspace_elements`.
+  Reporter reporter;
+};
+
+/// Two columns of tiles, then a ticket counter and a counter for each row of tiles.
+constexpr Index inverse_workspace_elements(Index n) {
+  return 2 * round_up(n, tile::side) * tile::side + 1 + ceil_div(n, tile::side);
+}
+
+cudaError_t invert_factor(cudaStream_t stream, const InverseJob& job);
+
+}  // namespace gamhal::cuda

@@ -1,0 +1,253 @@
+// A block owns one tile of L. It accumulates the tile's history in registers, left-looking, as the tiles to its left
+// are published, and then solves against the diagonal tile above it.
+//
+// The block just below the diagonal goes on to factor the next diagonal tile, whose older history another block has
+// prepared. So the chain from one diagonal tile to the next crosses global memory once.
+#include "cuda/cholesky/kernels/tiles.hpp"
+
+#include <algorithm>
+
+#include "cuda/cholesky/kernels/halves.cuh"
+#include "cuda/primitives/launch.cuh"
+#include "cuda/primitives/report.cuh"
+#include "cuda/primitives/tile/diagonal.cuh"
+#include "cuda/primitives/tile/register_tile.cuh"
+#include "cuda/primitives/tile/schedule.cuh"
+
+namespace gamhal::cuda {
+namespace {
+
+using tile::side;
+constexpr int threads = tile::block_threads;
+
+/// Tile (row, col) of one member. Tile (0, 0) is factored; any other diagonal tile is only prepared.
+struct Task {
+  int member;
+  int row;
+  int col;
+};
+
+/// The tasks of one member in the columns of tiles before `col`, but for (0, 0). The last column has one fewer.
+template <class Integer>
+constexpr Integer tasks_before(Integer col, Integer rows) {
+  return col * rows - col * (col - 1) / 2;
+}
+
+/// The order is: every (0, 0); then column by column, and within it member by member, the next diagonal tile and the
+/// tiles below the diagonal.
+__device__ Task task_of(int ticket, int rows, int cols, int batch) {
+  if (ticket < batch) return {ticket, 0, 0};
+  ticket -= batch;
+
+  const int per_member = ticket / batch;
+  int col = 0;
+  for (int step = 1 << (31 - __clz(cols)); step > 0; step /= 2) {
+    if (col + step < cols && tasks_before(col + step, rows) <= per_member) col += step;
+  }
+  const int prepares = col + 1 < cols ? 1 : 0;
+  const int count = rows - col - 1 + prepares;
+  ticket -= tasks_before(col, rows) * batch;
+  const int position = ticket % count;
+  if (position < prepares) return {ticket / count, col + 1, col + 1};
+  return {ticket / count, col + 1 + position - prepares, col};
+}
+
+/// The same for a launch that goes on from a leading square of `done` tiles a side. Left of that square's last column
+/// it has only the new rows, and from there on the usual order.
+__device__ Task continued_task_of(int ticket, int rows, int done) {
+  const int number = ticket - tasks_before(done, done);
+  const int height = rows - done;
+  if (number >= height * (done - 1)) return task_of(ticket, rows, rows, 1);
+  return {0, done + number % height, number / height};
+}
+
+template <class Product>
+class Worker {
+  using T = typename Product::Value;
+  static constexpr bool fp32 = std::is_same_v<T, float>;
+
+ public:
+  static constexpr int shared_columns = tile::Pipeline<T>::columns;
+  static_assert(shared_columns >= 2 * side);
+
+  __device__ Worker(const TileJob<T>& job, Task task, int tile_rows)
+      : job_(job),
+        task_(task),
+        lower_(job.lower.address(0, 0, task.member)),
+        leading_(static_cast<int>(job.lower.col_stride)),
+        rows_(tile::extent(job.lower.rows, Index{task.row} * side)),
+        flags_(job.flags + (1 + Index{tile_rows} * task.member) * tile_flag_stride),
+        own_{ptx::dynamic_shared<T>()},
+        next_{own_.from(side)} {}
+
+  __device__ __forceinline__ void run() const {
+    tile::RegisterTile<T> x = updated_input();
+    if (task_.row == 0) {
+      __syncthreads();
+      x.store(next_);
+    } else {
+      const bool prepares = task_.row == task_.col;
+      const bool factors = task_.row == task_.col + 1 && Index{task_.row} * side < job_.lower.cols;
+      if (!prepares) solve(x, factors);
+      __syncthreads();
+      x.store(own_);
+      __syncthreads();
+      tile::store<threads>(tile_at(task_.row, task_.col), leading_, own_, rows_, prepares ? rows_ : side);
+      tile::publish(prepares ? prepared(task_.row) : finished(task_.row), task_.col + 1);
+      if (!factors) {
+        keep_halves(x);
+        return;
+      }
+      tile::subtract_gram<Product>(next_, x, own_);
+    }
+    __syncthreads();
+    factor();
+  }
+
+ private:
+  /// How many tiles of a row are final. They become so from left to right.
+  [[nodiscard]] __device__ int* finished(int row) const { return flags_ + row * tile_flag_stride; }
+  /// Positive once the row's diagonal tile holds all but its newest history.
+  [[nodiscard]] __device__ int* prepared(int row) const { return finished(row) + 1; }
+  [[nodiscard]] __device__ T* tile_at(int row, int col) const {
+    return lower_ + row * side + Index{col} * side * leading_;
+  }
+
+  /// The tile of A, less its history.
+  ///
+  /// The history is summed apart from A, so that its many small terms are not each rounded at A's magnitude. Only its
+  /// newest tile, which is the one that the block waits for, comes after A.
+  [[nodiscard]] __device__ __forceinline__ tile::RegisterTile<T> updated_input() const {
+    const int tiles = task_.row == task_.col ? max(task_.col - 1, 0) : task_.col;
+    const int older = max(tiles - 1, 0);
+    const tile::Band<T> a{tile_at(task_.row, 0), leading_, rows_};
+    const tile::Band<T> b{tile_at(task_.col, 0), leading_, tile::extent(job_.lower.rows, Index{task_.col} * side)};
+    tile::RegisterTile<T> sum{};
+    int ready = 0;
+    for (int done = 0;;) {
+      if (done == older) subtract_input(sum);
+      if (done == tiles) break;
+      if (ready == done) {
+        ready = tile::wait_for(finished(task_.row), done + 1, finished(task_.col), done + 1);
+      } else {
+        __syncthreads();
+      }
+      const int end = done < older ? min(ready, older) : tiles;
+      tile::accumulate<Product, threads>(sum, own_, a, b, done * side, end * side);
+      done = end;
+    }
+    sum.for_each([](T& value, int /*row*/, int /*col*/) { value = -value; });
+    return sum;
+  }
+
+  __device__ __forceinline__ void subtract_input(tile::RegisterTile<T>& sum) const {
+    const bool diagonal = task_.row == task_.col;
+    const auto a = job_.a.member(task_.member)
+                       .block(Index{task_.row} * side, Index{task_.col} * side, rows_, diagonal ? rows_ : side);
+    __syncthreads();
+    tile::start_gather<threads>(own_, a, diagonal);
+    tile::finish_loads();
+    if constexpr (fp32) {
+      if (job_.halves.scales.data != nullptr)
+        unscale_tile<threads>(own_, job_.halves, task_.member, task_.row * side, task_.col * side);
+    }
+    T zero_if_finite = 0;
+    sum.for_each([&](T& value, int row, int col) {
+      zero_if_finite = fma(own_(row, col), T{0}, zero_if_finite);
+      value -= own_(row, col);
+    });
+    if (job_.scan && __any_sync(all_lanes, zero_if_finite != 0) && lane_id() == 0) {
+      report(job_.reporter, task_.member, status_word::factor_failure(Errc::not_finite));
+    }
+  }
+
+  /// With `factors`, it also loads the prepared diagonal tile.
+  __device__ __forceinline__ void solve(tile::RegisterTile<T>& x, bool factors) const {
+    tile::wait_for(finished(task_.col), task_.col + 1, prepared(task_.row), factors ? 1 : 0);
+    tile::start_load<threads, side>(own_, tile_at(task_.col, task_.col), leading_, side);
+    ptx::commit_copies();
+    if (factors && rows_ == side) {
+      tile::start_load<threads, side>(next_, tile_at(task_.row, task_.row), leading_, side);
+    } else if (factors) {
+      tile::start_gather<threads>(
+          next_, DeviceView<const T>::col_major(tile_at(task_.row, task_.row), rows_, rows_, leading_), true);
+    }
+    ptx::commit_copies();
+    ptx::wait_copies<1>();
+    __syncthreads();
+    tile::solve_register_tile<Product>(x, own_, own_);
+    ptx::wait_copies<0>();
+  }
+
+  __device__ __forceinline__ void keep_halves([[maybe_unused]] const tile::RegisterTile<T>& x) const {
+    if constexpr (fp32) {
+      if (job_.halves.high.data == nullptr || Index{task_.row} * side < job_.lower.cols) return;
+      store_halves(x, job_.halves, task_.member, task_.row * side, task_.col * side);
+    }
+  }
+
+  __device__ __forceinline__ void factor() const {
+    tile::factor_diagonal<Product>(next_, rows_);
+    tile::store<threads>(tile_at(task_.row, task_.row), leading_, next_, rows_, rows_);
+    tile::publish(finished(task_.row), task_.row + 1);
+
+    // NaN spreads, so only the first bad pivot follows a good one.
+    const int i = thread_id();
+    if (i < rows_ && !(next_(i, i) > 0) && (i == 0 || next_(i - 1, i - 1) > 0)) {
+      const Index pivot = job_.first_pivot + Index{task_.row} * side + i;
+      report(job_.reporter, task_.member, status_word::factor_failure(Errc::not_positive_definite, pivot));
+    }
+  }
+
+  const TileJob<T>& job_;
+  Task task_;
+  T* lower_;
+  int leading_;
+  int rows_;
+  int* flags_;
+  /// Two tiles of shared memory, which together are also the ring of `accumulate`.
+  tile::Columns<T> own_;
+  tile::Columns<T> next_;  ///< The diagonal tile that this block factors.
+};
+
+template <class Product>
+__global__ void __launch_bounds__(threads, sizeof(typename Product::Value) == 4 ? 4 : 3)
+    factor_tile(const __grid_constant__ TileJob<typename Product::Value> job) {
+  const auto rows = static_cast<int>(ceil_div(job.lower.rows, side));
+  const auto cols = static_cast<int>(ceil_div(job.lower.cols, side));
+  const int ticket = tile::take_ticket(job.flags);
+  const bool continues = std::is_same_v<typename Product::Value, double> && job.first_row > 0;
+  const Task task = continues ? continued_task_of(ticket, rows, static_cast<int>(job.first_row / side))
+                              : task_of(ticket, rows, cols, static_cast<int>(job.lower.batch));
+  if (job.only != nullptr && job.only[task.member] == 0) return;
+  Worker<Product>(job, task, rows).run();
+}
+
+template <class Product, class T>
+cudaError_t launch_tiles(cudaStream_t stream, const TileJob<T>& job) {
+  const Index rows = ceil_div(job.lower.rows, side);
+  const Index cols = ceil_div(job.lower.cols, side);
+  // The ticket counter runs on from the launch before.
+  const auto tickets_before = [&](Index column) {
+    const Index col = ceil_div(std::min(column, job.lower.cols), side);
+    return (tasks_before(col, rows) + (col > 0 && col < cols ? 1 : 0)) * job.lower.batch;
+  };
+  const Index done = job.first_row / side;
+  const Index tasks = tickets_before(job.end_col) - tickets_before(job.first_col) - tasks_before(done, done);
+  if (tasks == 0) return cudaSuccess;
+  constexpr std::size_t shared_bytes = sizeof(T) * Worker<Product>::shared_columns * tile::Columns<T>::stride;
+  return launch(factor_tile<Product>, {stream, dim3(static_cast<unsigned>(tasks)), threads, shared_bytes}, job);
+}
+
+}  // namespace
+
+cudaError_t factor_tiles(cudaStream_t stream, const TileJob<double>& job) {
+  return launch_tiles<tile::Fp64Product>(stream, job);
+}
+
+cudaError_t factor_tiles(cudaStream_t stream, const TileJob<float>& job) {
+  return job.one_product ? launch_tiles<tile::OneProduct>(stream, job)
+                         : launch_tiles<tile::SplitProduct<>>(stream, job);
+}
+
+}  // namespace gamhal::cuda

@@ -1,0 +1,100 @@
+#include "cuda/cholesky/route.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "cuda/primitives/sizes.hpp"
+#include "cuda/primitives/tile/shape.hpp"
+#include "cuda/runtime/tuning.hpp"
+#include "hal/refinement.hpp"
+
+namespace gamhal::cuda {
+namespace {
+
+constexpr std::size_t most_shared_kib = 104;
+
+/// One product errs by up to 2⁻¹⁰, which Accuracy::fast allows once 20 n ε exceeds it.
+constexpr Index one_product_from = 512;
+
+/// Up to this order, the inverses of the blocks could take more memory than the mixed-precision solve may.
+constexpr Index largest_without_blocks = 1024;
+
+Index group_width(const CholeskyTuning& tuning, Index n, bool fp32) {
+  return fp32 && n > tuning.largest_unpaired ? 2 * tuning.panel : tuning.panel;
+}
+
+CholeskyKernel choose_kernel(const GpuTraits& gpu, const hal::CholeskyShape& shape, bool fp32) {
+  const CholeskyTuning& tuning = gpu.tuning->cholesky;
+  const Index n = shape.n;
+  if (!gpu.runs(most_shared_kib)) {
+    const bool batched = shape.batch > 1 && n < tuning.vendor_batched_order * shape.batch;
+    return batched ? CholeskyKernel::vendor_batched : CholeskyKernel::vendor_looped;
+  }
+  if (n <= warp_size) return CholeskyKernel::registers;
+  if (n <= 2 * tile::side) return CholeskyKernel::block;
+  const Index largest_by_tiles = fp32 ? tuning.largest_by_tiles_fp32 : tuning.largest_by_tiles_fp64;
+  return n <= largest_by_tiles ? CholeskyKernel::tiles : CholeskyKernel::panels;
+}
+
+/// Columns start on 16 bytes for the wide loads, and on a cache line where that costs little memory.
+Index leading_dimension(const hal::CholeskyShape& shape, Index element_bytes) {
+  if (shape.n <= warp_size && shape.batch > 1) return shape.n;
+  return round_up(shape.n, (shape.n < 256 ? 16 : 128) / element_bytes);
+}
+
+}  // namespace
+
+CholeskyRoute choose_cholesky_route(const GpuTraits& gpu, const hal::CholeskyShape& shape, std::size_t element_bytes) {
+  const bool fp32 = element_bytes == sizeof(float);
+  CholeskyRoute route{.kernel = choose_kernel(gpu, shape, fp32),
+                      .leading = leading_dimension(shape, static_cast<Index>(element_bytes))};
+  if (route.kernel != CholeskyKernel::tiles && route.kernel != CholeskyKernel::panels) return route;
+
+  const CholeskyTuning& tuning = gpu.tuning->cholesky;
+  const Index panel = shape.accuracy == Accuracy::fast ? tuning.fast_panel : tuning.panel;
+  route.panel = route.kernel == CholeskyKernel::panels ? panel : shape.n;
+  route.panel_group = group_width(tuning, shape.n, fp32);
+  route.has_one_product = fp32 && shape.n >= one_product_from;
+  // A batch fills the GPU with few right-hand sides at a time.
+  route.sweep_columns = std::clamp<Index>(tile::side / shape.batch / 4 * 4, 4, tile::side);
+  route.most_swept_columns = std::clamp<Index>(tuning.most_swept_elements / shape.n, 8, 2 * Index{tile::side});
+  return route;
+}
+
+Index next_uploaded_lines(const GpuTraits& gpu, hal::Lines lines, Index n, Index done) {
+  Index next = done + ceil_div(n, gpu.tuning->cholesky.column_parts);
+  if (lines == hal::Lines::rows) {
+    // The work grows with the cube of the rows. Equal shares keep the last one, which nothing hides, short.
+    const double share =
+        std::pow(static_cast<double>(done) / static_cast<double>(n), 3) + 1 / gpu.tuning->cholesky.row_parts;
+    next = static_cast<Index>(std::ceil(static_cast<double>(n) * std::cbrt(share)));
+  }
+  return std::min(n, round_up(next, tile::side));
+}
+
+// The first panel goes alone, so that the work starts soon. Later ones go in pairs, whose longer runs keep a row-major
+// upload ahead of the work on a host with slow memory.
+Index direct_upload_columns(const GpuTraits& gpu, Index n, Index needed) {
+  const Index panel = gpu.tuning->cholesky.panel;
+  return needed <= panel ? needed : std::min(n, round_up(needed, 2 * panel));
+}
+
+// The work on half of the columns that are left hides behind the upload of the next half. Narrower ranges would cut a
+// row-major matrix into short runs, which the host reads more slowly.
+Index mixed_upload_columns(const GpuTraits& gpu, Index n, Index needed) {
+  Index uploaded = 0;
+  while (uploaded < needed)
+    uploaded = round_up(uploaded + ceil_div(n - uploaded, 2), group_width(gpu.tuning->cholesky, n, true));
+  return std::min(n, uploaded);
+}
+
+bool preconditions_by_blocks(const CholeskyRoute& route, Index n) {
+  return route.panel != 0 && n > largest_without_blocks;
+}
+
+bool refinement_pays(const GpuTraits& gpu, Index n, Index right_hand_sides) {
+  return gpu.runs(most_shared_kib) && n >= gpu.tuning->refinement.pays_from && right_hand_sides > 0 &&
+         right_hand_sides <= hal::refinement_width;
+}
+
+}  // namespace gamhal::cuda

@@ -1,0 +1,199 @@
+// Cholesky of matrices of many tiles: the tile kernel alone or in wide panels, and the sweeps that solve with its
+// factor.
+#include <algorithm>
+#include <optional>
+
+#include "cuda/cholesky/engine.hpp"
+#include "cuda/cholesky/kernels/inverse.hpp"
+#include "cuda/cholesky/kernels/pivots.hpp"
+#include "cuda/cholesky/kernels/sweeps.hpp"
+#include "cuda/cholesky/kernels/tiles.hpp"
+#include "cuda/cholesky/panels.hpp"
+#include "cuda/primitives/copy.hpp"
+
+namespace gamhal::cuda {
+namespace {
+
+template <class T>
+Index sweep_words(Index n, Index right_hand_sides, Index batch) {
+  return sweep_workspace_elements(n, right_hand_sides, batch) * Index{sizeof(T)} / Index{sizeof(int)};
+}
+
+template <class T>
+class TiledCholesky final : public CholeskyEngine<T> {
+ public:
+  explicit TiledCholesky(const typename CholeskyEngine<T>::Parts& parts)
+      : CholeskyEngine<T>(parts), has_fast_pass_(parts.accuracy == Accuracy::fast && parts.route.has_one_product) {}
+
+  Result<> inverse(hal::CallId call, DeviceView<T> out) override {
+    if constexpr (!fp32) {
+      if (inverse_workspace_) {
+        GAMHAL_TRY(const auto scope, this->context().enter());
+        const InverseJob job{this->storage(), out, inverse_workspace_.get(), this->log().reporter(call)};
+        return checked(invert_factor(this->context().stream(), job), "the inverse kernels");
+      }
+    }
+    return CholeskyEngine<T>::inverse(call, out);
+  }
+
+ private:
+  static constexpr bool fp32 = std::is_same_v<T, float>;
+
+  Result<> allocate() override {
+    Context& context = this->context();
+    const auto l = this->storage();
+    GAMHAL_TRY(this->allocate_for_blas());
+    if (this->route().kernel == CholeskyKernel::panels) {
+      GAMHAL_TRY(panels_, CholeskyPanels<T>::create(context, this->route(), l));
+    }
+    if (fp32 && panels_) {
+      GAMHAL_TRY(scales_, context.allocate<T>(l.rows * l.batch));
+    }
+    if (!fp32 && l.batch == 1) {
+      GAMHAL_TRY(inverse_workspace_, context.allocate<T>(inverse_workspace_elements(l.rows)));
+    }
+    if (has_fast_pass_) {
+      GAMHAL_TRY(trial_log_, FailureLog::create(this->shared_context(), l.batch, flag_words()));
+    }
+    return ok();
+  }
+
+  [[nodiscard]] bool factors_while_uploading() const override { return !fp32; }
+
+  Result<> queue_factor(const Reporter& reporter, const hal::SymmetricInput<T>& input,
+                        const hal::CholeskySolve<T>& then) override {
+    const Index first_cols = sweeps(then) ? std::min(then.x.cols, this->route().sweep_columns) : 0;
+    GAMHAL_TRY(this->log().clear_members(flag_words() + sweep_words<T>(input.a.rows, first_cols, input.a.batch)));
+    if (trial_log_) {
+      // Failures of the fast pass go to a log that nobody reads, and only pick the members to redo at full accuracy.
+      const Reporter trial = trial_log_->reporter(reporter.call);
+      GAMHAL_TRY(trial_log_->clear_members());
+      GAMHAL_TRY(factor_input(input, {.log = *trial_log_, .reporter = trial, .one_product = true}));
+      TileJob<T> redo{input.a, this->storage(), this->log().extra(), reporter};
+      redo.only = trial.members;
+      GAMHAL_TRY(launch_tiles(redo));
+    } else {
+      GAMHAL_TRY(factor_input(input, {.log = this->log(), .reporter = reporter}));
+    }
+    if (sweeps(then)) return sweep(reporter, then, true);
+    return then.empty() ? ok() : this->queue_blas_solve(reporter, then);
+  }
+
+  Result<> queue_factor_storage(const Reporter& reporter, bool one_product, const FetchColumns& fetch) override {
+    GAMHAL_TRY(this->log().clear_members(flag_words()));
+    if (!panels_) return launch_tiles({this->storage(), this->storage(), this->log().extra(), reporter, one_product});
+    // Stopping saves nothing while the work hides behind the upload.
+    return panels_->factor(
+        {.log = this->log(), .reporter = reporter, .one_product = one_product, .stops_early = !fetch, .fetch = fetch});
+  }
+
+  Result<> queue_solve(const Reporter& reporter, const hal::CholeskySolve<T>& work) override {
+    return sweeps(work) ? sweep(reporter, work, false) : this->queue_blas_solve(reporter, work);
+  }
+
+  Result<> factor_input(const hal::SymmetricInput<T>& input, PanelPass<T> pass) {
+    if (!panels_)
+      return factor_by_tiles(input, {input.a, this->storage(), pass.log.extra(), pass.reporter, pass.one_product});
+    if (fp32) {
+      GAMHAL_TRY(
+          checked(find_unit_diagonal_scales(this->context().stream(), input.a, scales_.get()), "scaling the matrix"));
+      pass.scales = scales_.get();
+    }
+    if (!input.upload_lines) {
+      GAMHAL_TRY(this->copy_in(pass.reporter, input.a, pass.scales));
+      return panels_->factor(pass);
+    }
+    pass.fetch = [&](Index first, Index end) -> Result<> {
+      GAMHAL_TRY(
+          input.upload_lines(hal::Lines::columns, direct_upload_columns(this->context().gpu(), input.a.cols, end)));
+      const auto panel = [&](auto whole) { return whole.block(first, first, whole.rows - first, end - first); };
+      const CopyJob<T> job{.source = panel(input.a),
+                           .target = panel(this->storage()),
+                           .region = Region::lower,
+                           .if_not_finite = status_word::factor_failure(Errc::not_finite),
+                           .reporter = pass.reporter,
+                           .adds = true};
+      return checked(copy_matrix(this->context().stream(), job), "copying the matrix");
+    };
+    return panels_->factor_ahead(pass);
+  }
+
+  /// A matrix that is still arriving is factored in several launches, each on the lines that are there.
+  Result<> factor_by_tiles(const hal::SymmetricInput<T>& input, TileJob<T> job) const {
+    if (!input.upload_lines) return launch_tiles(job);
+    const Index n = input.a.cols;
+    const hal::Lines lines = hal::lines_of(input.a);
+    const bool by_rows = lines == hal::Lines::rows;
+    for (Index done = 0, end = 0; done < n; done = end) {
+      end = next_uploaded_lines(this->context().gpu(), lines, n, done);
+      if (by_rows) {
+        job.a = input.a.block(0, 0, end, end);
+        job.lower = this->storage().block(0, 0, end, end);
+        job.first_row = done;
+      } else {
+        job.first_col = done;
+        job.end_col = end;
+      }
+      GAMHAL_TRY(input.upload_lines(lines, by_rows ? end : std::min(n, end + tile::side)));
+      GAMHAL_TRY(launch_tiles(job));
+    }
+    return ok();
+  }
+
+  Result<> launch_tiles(const TileJob<T>& job) const {
+    return checked(factor_tiles(this->context().stream(), job), "the tile kernel");
+  }
+
+  /// `cleared` says that the workspace is ready for the first launch.
+  Result<> sweep(const Reporter& reporter, const hal::CholeskySolve<T>& work, bool cleared) {
+    const auto l = this->storage();
+    // The workspace follows the flags, so that a factorization can clear it with them.
+    T* const workspace = reinterpret_cast<T*>(this->log().extra() + flag_words());
+    for (Index first = 0; first < work.x.cols; first += this->route().sweep_columns) {
+      const Index cols = std::min(this->route().sweep_columns, work.x.cols - first);
+      if (first > 0 || !cleared) {
+        GAMHAL_TRY(this->context().fill_bytes(workspace, sweep_workspace_elements(l.rows, cols, l.batch)));
+      }
+      const SweepJob<T> job{l,
+                            work.b.block(0, first, l.rows, cols),
+                            work.x.block(0, first, l.rows, cols),
+                            first == 0 ? work.logdet : DeviceView<double>{},
+                            workspace,
+                            reporter};
+      GAMHAL_TRY(checked(solve_by_sweeps(this->context().stream(), job), "the triangular solves"));
+    }
+    return ok();
+  }
+
+  [[nodiscard]] Index flag_words() const {
+    return panel_flag_words(this->route(), this->storage().rows, this->storage().batch);
+  }
+  [[nodiscard]] bool sweeps(const hal::CholeskySolve<T>& work) const {
+    return !work.x.empty() && work.x.cols <= this->route().most_swept_columns;
+  }
+
+  std::optional<CholeskyPanels<T>> panels_;
+  Buffer<T> scales_;
+  Buffer<T> inverse_workspace_;
+  bool has_fast_pass_;
+  std::optional<FailureLog> trial_log_;
+};
+
+}  // namespace
+
+template <class T>
+Index tiled_extra_words(const CholeskyRoute& route, Index n, Index batch) {
+  return route.panel == 0 ? 0 : panel_flag_words(route, n, batch) + sweep_words<T>(n, route.sweep_columns, batch);
+}
+
+template <class T>
+std::unique_ptr<CholeskyEngine<T>> make_tiled_cholesky(const typename CholeskyEngine<T>::Parts& parts) {
+  return std::make_unique<TiledCholesky<T>>(parts);
+}
+
+template Index tiled_extra_words<float>(const CholeskyRoute&, Index, Index);
+template Index tiled_extra_words<double>(const CholeskyRoute&, Index, Index);
+template std::unique_ptr<CholeskyEngine<float>> make_tiled_cholesky<float>(const CholeskyEngine<float>::Parts&);
+template std::unique_ptr<CholeskyEngine<double>> make_tiled_cholesky<double>(const CholeskyEngine<double>::Parts&);
+
+}  // namespace gamhal::cuda

@@ -1,0 +1,97 @@
+// Cholesky by cuSOLVER and cuBLAS, with the checks that they leave out.
+#include <vector>
+
+#include "cuda/cholesky/engine.hpp"
+#include "cuda/cholesky/kernels/pivots.hpp"
+#include "cuda/primitives/copy.hpp"
+#include "cuda/runtime/blas.hpp"
+
+namespace gamhal::cuda {
+namespace {
+
+template <class T>
+class VendorCholesky final : public CholeskyEngine<T> {
+ public:
+  using CholeskyEngine<T>::CholeskyEngine;
+
+ private:
+  static constexpr auto fill = CUBLAS_FILL_MODE_LOWER;
+
+  Result<> allocate() override {
+    Context& context = this->context();
+    const auto l = this->storage();
+    GAMHAL_TRY(this->allocate_for_blas());
+    GAMHAL_TRY(auto* solver, context.solver());
+    GAMHAL_TRY(info_, context.allocate<int>(l.batch));
+    if (this->route().kernel == CholeskyKernel::vendor_batched) return ok();
+
+    std::size_t host_bytes = 0;
+    GAMHAL_TRY(checked(cusolverDnXpotrf_bufferSize(solver, nullptr, fill, l.rows, data_type<T>, l.data, l.col_stride,
+                                                   data_type<T>, &work_bytes_, &host_bytes),
+                       "sizing cuSOLVER's workspace"));
+    GAMHAL_TRY(work_, context.allocate<std::byte>(static_cast<Index>(work_bytes_)));
+    host_work_.resize(host_bytes);
+    return ok();
+  }
+
+  Result<> queue_factor(const Reporter& reporter, const hal::SymmetricInput<T>& input,
+                        const hal::CholeskySolve<T>& then) override {
+    GAMHAL_TRY(this->log().clear_members());
+    GAMHAL_TRY(this->copy_in(reporter, input.a));
+    GAMHAL_TRY(this->route().kernel == CholeskyKernel::vendor_batched ? factor_batched() : factor_looped());
+    GAMHAL_TRY(checked(report_bad_pivots<T>(this->context().stream(), this->storage(), info_.get(), reporter),
+                       "checking the pivots"));
+    return then.empty() ? ok() : queue_solve(reporter, then);
+  }
+
+  Result<> queue_solve(const Reporter& reporter, const hal::CholeskySolve<T>& work) override {
+    return this->queue_blas_solve(reporter, work);
+  }
+
+  Result<> factor_looped() {
+    GAMHAL_TRY(auto* solver, this->context().solver());
+    const auto l = this->storage();
+    for (Index k = 0; k < l.batch; ++k) {
+      GAMHAL_TRY(checked(
+          cusolverDnXpotrf(solver, nullptr, fill, l.rows, data_type<T>, l.address(0, 0, k), l.col_stride, data_type<T>,
+                           work_.get(), work_bytes_, host_work_.data(), host_work_.size(), info_.get() + k),
+          "cuSOLVER potrf"));
+    }
+    return ok();
+  }
+
+  Result<> factor_batched() {
+    GAMHAL_TRY(auto* solver, this->context().solver());
+    const auto l = this->storage();
+    return in_vendor_parts(l.batch, [&](Index k, Index members) -> Result<> {
+      GAMHAL_TRY(checked(list_members(this->context().stream(), l.members(k, members), this->addresses()),
+                         "listing the members"));
+      const auto call = [&](auto potrf) {
+        return potrf(solver, fill, static_cast<int>(l.rows), this->addresses(), static_cast<int>(l.col_stride),
+                     info_.get() + k, static_cast<int>(members));
+      };
+      if constexpr (std::is_same_v<T, double>) {
+        return checked(call(cusolverDnDpotrfBatched), "cuSOLVER potrfBatched");
+      } else {
+        return checked(call(cusolverDnSpotrfBatched), "cuSOLVER potrfBatched");
+      }
+    });
+  }
+
+  Buffer<int> info_;
+  Buffer<std::byte> work_;
+  std::size_t work_bytes_ = 0;
+  std::vector<std::byte> host_work_;
+};
+
+}  // namespace
+
+template <class T>
+std::unique_ptr<CholeskyEngine<T>> make_vendor_cholesky(const typename CholeskyEngine<T>::Parts& parts) {
+  return std::make_unique<VendorCholesky<T>>(parts);
+}
+
+template std::unique_ptr<CholeskyEngine<float>> make_vendor_cholesky<float>(const CholeskyEngine<float>::Parts&);
+template std::unique_ptr<CholeskyEngine<double>> make_vendor_cholesky<double>(const CholeskyEngine<double>::Parts&);
+
+}  // namespace gamhal::cuda

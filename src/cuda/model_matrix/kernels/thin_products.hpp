@@ -1,0 +1,27 @@
+// The products with X that memory bounds, and the steps that cuBLAS needs around its own. They run on any GPU.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include "cuda/primitives/report.hpp"
+
+namespace gamhal::cuda {
+
+/// out = A W B, or out += A W B, for at most `thin_product::width` columns.
+struct ThinProductJob {
+  DeviceView<const double> a;
+  DeviceView<const double> weights;  ///< May be empty.
+  DeviceView<const double> b;
+  DeviceView<double> out;
+  bool accumulate;
+  double* workspace;  ///< Of `thin_product::workspace_elements`.
+  Reporter reporter;
+};
+
+cudaError_t multiply_thin(cudaStream_t stream, const ThinProductJob& job);
+
+/// out(i) = Σⱼ a(i, j) b(i, j).
+cudaError_t dot_rows(cudaStream_t stream, DeviceView<const double> a, DeviceView<const double> b,
+                     DeviceView<double> out, const Reporter& reporter);
+
+}  // namespace gamhal::cuda

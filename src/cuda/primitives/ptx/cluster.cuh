@@ -1,0 +1,116 @@
+// Thread-block clusters: launching them, and messages between their blocks' shared memories. Needs compute capability
+// 9.0 for more than one block. A kernel that is launched in clusters finds its place and its memory through this
+// header.
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <cstdint>
+
+#include "cuda/primitives/launch.cuh"
+#include "cuda/primitives/ptx/memory.cuh"
+#include "cuda/primitives/ptx/phases.cuh"
+
+namespace gamhal::cuda::ptx {
+
+/// Whether the code that this GPU would run has clusters. It does not if it was compiled for an older architecture.
+template <class Job>
+cudaError_t find_clusters(void (*kernel)(Job), bool& found) {
+  cudaFuncAttributes attributes{};
+  const cudaError_t status = cudaFuncGetAttributes(&attributes, kernel);
+  found = attributes.ptxVersion >= 90;
+  return status;
+}
+
+/// The shape's grid counts clusters, of `blocks` each.
+template <class Job>
+cudaError_t launch_clusters(void (*kernel)(Job), Launch shape, int blocks, const Job& job) {
+  if (blocks > 1) {
+    shape.grid.x *= static_cast<unsigned>(blocks);
+    shape.attribute.id = cudaLaunchAttributeClusterDimension;
+    shape.attribute.val.clusterDim = {static_cast<unsigned>(blocks), 1, 1};
+  }
+  return launch(kernel, shape, job);
+}
+
+__device__ __forceinline__ int block_thread() { return static_cast<int>(threadIdx.x); }
+__device__ __forceinline__ void block_sync() { __syncthreads(); }
+template <class T>
+__device__ __forceinline__ T* block_shared() {
+  return dynamic_shared<T>();
+}
+
+#if __CUDA_ARCH__ >= 900
+
+namespace detail {
+__device__ __forceinline__ std::uint32_t address_in(int rank, const void* shared) {
+  std::uint32_t address = 0;
+  asm("mapa.shared::cluster.u32 %0, %1, %2;" : "=r"(address) : "r"(shared_address_of(shared)), "r"(rank));
+  return address;
+}
+}  // namespace detail
+
+__device__ __forceinline__ int cluster_rank() {
+  int rank = 0;
+  asm("mov.u32 %0, %%cluster_ctarank;" : "=r"(rank));
+  return rank;
+}
+
+__device__ __forceinline__ int cluster_index() {
+  int index = 0;
+  asm("mov.u32 %0, %%clusterid.x;" : "=r"(index));
+  return index;
+}
+
+__device__ __forceinline__ void cluster_sync() {
+  asm volatile("barrier.cluster.arrive.aligned;\n barrier.cluster.wait.aligned;" ::: "memory");
+}
+
+/// Waits for all the cluster's threads, and orders no memory.
+__device__ __forceinline__ void cluster_rendezvous() {
+  asm volatile("barrier.cluster.arrive.relaxed.aligned;\n barrier.cluster.wait.aligned;" ::: "memory");
+}
+
+/// Reads the copy of a shared variable that block `rank` has.
+__device__ __forceinline__ int load_from(int rank, const int* shared) {
+  int value = 0;
+  asm volatile("ld.shared::cluster.s32 %0, [%1];" : "=r"(value) : "r"(detail::address_in(rank, shared)) : "memory");
+  return value;
+}
+
+/// Comes between starting a barrier and the `cluster_sync` after which other blocks may send to it.
+__device__ __forceinline__ void show_barriers_to_cluster() {
+  asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
+}
+
+/// Writes the copy of a shared variable that block `rank` has, and counts its bytes at that block's copy of `barrier`.
+__device__ __forceinline__ void send(int rank, float* shared, float value, PhaseBarrier* barrier) {
+  asm volatile("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.b32 [%0], %1, [%2];" ::"r"(
+                   detail::address_in(rank, shared)),
+               "r"(__float_as_uint(value)), "r"(detail::address_in(rank, barrier))
+               : "memory");
+}
+
+__device__ __forceinline__ void send(int rank, double* shared, double value, PhaseBarrier* barrier) {
+  asm volatile("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.b64 [%0], %1, [%2];" ::"r"(
+                   detail::address_in(rank, shared)),
+               "l"(__double_as_longlong(value)), "r"(detail::address_in(rank, barrier))
+               : "memory");
+}
+
+#else  // Every cluster is one block, which has nobody to talk to.
+
+__device__ __forceinline__ int cluster_rank() { return 0; }
+__device__ __forceinline__ int cluster_index() { return static_cast<int>(blockIdx.x); }
+__device__ __forceinline__ void cluster_sync() { __syncthreads(); }
+__device__ __forceinline__ void cluster_rendezvous() { __syncthreads(); }
+__device__ __forceinline__ int load_from(int, const int* shared) { return *shared; }
+__device__ __forceinline__ void show_barriers_to_cluster() {}
+template <class T>
+__device__ __forceinline__ void send(int, T*, T, PhaseBarrier*) {
+  __trap();
+}
+
+#endif
+
+}  // namespace gamhal::cuda::ptx

@@ -1,0 +1,72 @@
+// Barriers in shared memory at which a warp arrives long before anyone waits, and that copies can arrive at too.
+#pragma once
+
+#include <cstdint>
+
+#include "cuda/primitives/ptx/memory.cuh"
+
+namespace gamhal::cuda::ptx {
+
+/// Its first phase is even.
+class PhaseBarrier {
+ public:
+  /// By one thread, before the block synchronizes. Each phase ends after this many arrivals.
+  __device__ __forceinline__ void start(int arrivals) {
+    asm volatile("mbarrier.init.shared.b64 [%0], %1;" ::"r"(address()), "r"(arrivals) : "memory");
+  }
+
+  __device__ __forceinline__ void arrive() {
+    asm volatile("{ .reg .b64 state; mbarrier.arrive.shared.b64 state, [%0]; }" ::"r"(address()) : "memory");
+  }
+
+  /// Arrives once the asynchronous copies that this thread has started have landed.
+  __device__ __forceinline__ void arrive_after_copies() {
+    asm volatile("cp.async.mbarrier.arrive.noinc.shared.b64 [%0];" ::"r"(address()) : "memory");
+  }
+
+  /// Comes between `start` and the first bulk copy.
+  static __device__ __forceinline__ void show_to_bulk_copies() {
+    asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+  }
+
+  /// Arrives, and has the phase also wait for this many bytes of bulk copies or messages. Needs compute capability 9.0.
+  // NOLINTNEXTLINE(readability-convert-member-functions-to-static): only where it traps.
+  __device__ __forceinline__ void arrive_expecting([[maybe_unused]] int bytes) {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(address()), "r"(bytes) : "memory");
+#else
+    __trap();
+#endif
+  }
+
+  /// The same for a copy that it starts. Everything is a multiple of 16 bytes.
+  __device__ __forceinline__ void arrive_with_bulk_copy(void* shared, const void* global, int bytes) {
+    arrive_expecting(bytes);
+    asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(
+                     shared_address_of(shared)),
+                 "l"(global), "r"(bytes), "r"(address())
+                 : "memory");
+  }
+
+  /// Waits while the current phase has this parity.
+  __device__ __forceinline__ void wait(int parity) const {
+#if __CUDA_ARCH__ >= 900
+    asm volatile(
+        "{ .reg .pred p; again: mbarrier.try_wait.parity.shared.b64 p, [%0], %1; @!p bra again; }" ::"r"(address()),
+        "r"(parity)
+        : "memory");
+#else
+    asm volatile(
+        "{ .reg .pred p; again: mbarrier.test_wait.parity.shared.b64 p, [%0], %1; @!p bra again; }" ::"r"(address()),
+        "r"(parity)
+        : "memory");
+#endif
+  }
+
+ private:
+  [[nodiscard]] __device__ __forceinline__ SharedAddress address() const { return shared_address_of(&state_); }
+
+  std::uint64_t state_;
+};
+
+}  // namespace gamhal::cuda::ptx

@@ -1,0 +1,31 @@
+// What the FP4 kernels need to stream their operands, and to start early. Needs compute capability 9.0.
+#pragma once
+
+#include <cstdint>
+
+#include "cuda/primitives/ptx/memory.cuh"
+
+namespace gamhal::cuda::ptx {
+
+/// Like `copy_async_16`, and brings the rest of the line into the L2 cache.
+__device__ __forceinline__ void copy_async_streaming(void* shared, const void* global, bool valid) {
+  asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(shared_address_of(shared)), "l"(global),
+               "r"(valid ? 16 : 0)
+               : "memory");
+}
+
+/// Stores four 8 × 8 matrices of 16-bit values. A lane holds pair lane % 4 of row lane / 4 of each, and gives the
+/// address of row lane % 8 of matrix lane / 8.
+__device__ __forceinline__ void store_matrices(SharedAddress row, const std::uint32_t (&pairs)[4]) {
+  asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(row), "r"(pairs[0]),
+               "r"(pairs[1]), "r"(pairs[2]), "r"(pairs[3])
+               : "memory");
+}
+
+/// Lets the next kernel start early, if it was launched with programmatic stream serialization.
+__device__ __forceinline__ void admit_next_kernel() { asm volatile("griddepcontrol.launch_dependents;"); }
+
+/// In such a kernel, waits until the one before has ended and its writes can be seen.
+__device__ __forceinline__ void wait_for_previous_kernel() { asm volatile("griddepcontrol.wait;" ::: "memory"); }
+
+}  // namespace gamhal::cuda::ptx

@@ -1,0 +1,143 @@
+// The QR kernels, as the host sees them. Each function queues its work on the stream. T is float or double.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include "cuda/primitives/report.hpp"
+#include "cuda/qr/kernels/geometry.hpp"
+
+namespace gamhal::cuda::qr {
+
+/// Where the kernels of one pass over some adjacent members report.
+struct Status {
+  Reporter reporter;
+  Index first_member;
+  bool factoring;  ///< Whether a failure belongs to the factorization, rather than to a call that uses it.
+};
+
+// For any GPU.
+
+/// Writes `from` to `to`, which may be the same, with each column scaled by a power of two. `exponents` gets one word
+/// for each column of each member. A column that is not finite is reported, and becomes zero.
+template <class T>
+cudaError_t scale_columns(cudaStream_t stream, DeviceView<const T> from, DeviceView<T> to, int* exponents,
+                          const Status& status);
+
+/// Undoes `scale_columns`, and reports an overflow. A factorization's reflectors have no scale, and stay as they are.
+template <class T>
+cudaError_t unscale_columns(cudaStream_t stream, DeviceView<const T> from, DeviceView<T> to, const int* exponents,
+                            const Status& status);
+
+template <class T>
+struct VendorFactors {
+  DeviceView<const T> input;  ///< Unscaled.
+  const int* exponents;
+  DeviceView<T> qr;  ///< The vendor's factors of the scaled input, column-major.
+  T* vendor_tau;     ///< Dense.
+  DeviceView<T> tau;
+  int* suspect;  ///< One word of scratch for each member.
+};
+
+/// Factors again each member with a reflector that is not orthogonal, as happens to the vendor's when a column of a
+/// singular matrix shrinks until its squares underflow. Then writes `tau`.
+template <class T>
+cudaError_t repair_factors(cudaStream_t stream, const VendorFactors<T>& factors);
+
+/// What to do to the columns of C.
+enum class Product { q, q_transposed, form_q };
+
+/// One reflector at a time, with a block for each column of C. It scales the columns itself.
+template <class T>
+cudaError_t multiply_unblocked(cudaStream_t stream, DeviceView<const T> qr, DeviceView<const T> tau, DeviceView<T> c,
+                               Product product, const Status& status);
+
+template <class T>
+struct Substitution {
+  DeviceView<const T> qr;
+  DeviceView<const T> c;  ///< Qᵀ B.
+  DeviceView<T> x;
+  DeviceView<double> residual_norm;  ///< May be empty.
+  double rank_tolerance;
+  Status status;
+};
+
+/// Judges the rank of R, then solves with it.
+template <class T>
+cudaError_t substitute(cudaStream_t stream, const Substitution<T>& job);
+
+/// As `multiply_unblocked`, for at most `short_rows` rows.
+template <class T>
+cudaError_t multiply_short(cudaStream_t stream, DeviceView<const T> qr, DeviceView<const T> tau, DeviceView<T> c,
+                           Product product, const Status& status);
+
+/// For at most `short_rows` rows: replaces `b`, which is `job.c` and not empty, by Qᵀ B, and then does `substitute`.
+template <class T>
+cudaError_t solve_short(cudaStream_t stream, DeviceView<const T> tau, DeviceView<T> b, const Substitution<T>& job);
+
+// For compute capability 9.0.
+
+/// Whether the library was built for it, and not only for an older architecture.
+cudaError_t find_tuned_kernels(bool& found);
+
+/// Factors members of at most 32 × 32 with a lane for each column, and resets their status.
+template <class T>
+cudaError_t factor_tiny(cudaStream_t stream, DeviceView<T> a, DeviceView<T> tau, const Status& status);
+
+template <class T>
+struct PanelJob {
+  DeviceView<T> a;  ///< At most `team_rows` × 32.
+  DeviceView<T> tau;
+  TeamShape team;
+  Status status;
+  bool resets_status;
+};
+
+/// Factors each member in the registers of one team.
+template <class T>
+cudaError_t factor_panels(cudaStream_t stream, const PanelJob<T>& job);
+
+template <class T>
+struct StripsJob {
+  DeviceView<T> a;  ///< At most `team_rows` rows.
+  DeviceView<T> tau;
+  TeamShape team;
+  T* packed;
+  Index packed_stride;
+  int* counters;  ///< Zeros: the tickets, then one for each rank of each member.
+  Status status;
+};
+
+/// Factors every strip of every member in one launch.
+template <class T>
+cudaError_t factor_strips(cudaStream_t stream, const StripsJob<T>& job);
+
+/// A scaled panel that is too tall for a team, and the shorter one that stands in for it.
+template <class T>
+struct Reduction {
+  DeviceView<T> panel;
+  DeviceView<T> stack;   ///< The panel's top square, then the R of each leaf.
+  DeviceView<T> leaf_t;  ///< The T of each leaf, side by side.
+};
+
+/// Factors the leaves in place, and fills `stack` and `leaf_t`.
+template <class T>
+cudaError_t reduce_leaves(cudaStream_t stream, const Reduction<T>& job);
+
+/// Once `stack` has been factored, turns its factors into those of `panel`.
+template <class T>
+cudaError_t expand_leaves(cudaStream_t stream, const Reduction<T>& job);
+
+template <class T>
+struct Update {
+  DeviceView<const T> panel;  ///< At most 32 factored columns, and at least as many rows.
+  DeviceView<const T> tau;
+  DeviceView<T> c;  ///< Scaled.
+  bool transpose;
+  T* scratch;  ///< `update_scratch` elements for each member.
+};
+
+/// Applies the panel's reflectors to C as one block, for any number of rows and at most 65,535 members.
+template <class T>
+cudaError_t update_blocked(cudaStream_t stream, const Update<T>& job);
+
+}  // namespace gamhal::cuda::qr

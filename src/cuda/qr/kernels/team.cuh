@@ -1,0 +1,126 @@
+// The warps that share a strip, in one block or in a cluster, and their sums over the strip's rows.
+#pragma once
+
+#include "cuda/primitives/ptx/cluster.cuh"
+#include "cuda/qr/kernels/tile.cuh"
+
+namespace gamhal::cuda::qr {
+
+/// A block's shared memory for the team. Rows of 32 are indexed by lane, and successive reductions alternate sides.
+/// The rows of absent warps and ranks are zero.
+template <class T>
+struct alignas(16) Mailbox {
+  T from_warps[2][max_warps][warp_size];
+  T from_ranks[2][max_ranks][warp_size];
+  T own_pivot_row[2][warp_size];
+  T sent_pivot_row[2][warp_size];
+  T unscale[warp_size];
+  ptx::PhaseBarrier arrivals[2];
+};
+
+/// Combines a lane's entries of `count` rows, at most 8, in a fixed order. Zero must be neutral to `op`.
+template <class T, class Op = Sum>
+__device__ __forceinline__ T fold_rows(const T* entry, int count, int stride = warp_size, Op op = {}) {
+  T values[8];
+#pragma unroll
+  for (int k = 0; k < 8; ++k) values[k] = k < count ? entry[k * stride] : T{0};
+  return op(op(op(values[0], values[1]), op(values[2], values[3])),
+            op(op(values[4], values[5]), op(values[6], values[7])));
+}
+
+/// A value that all the lanes have, in a form that tells the compiler so. Branches on it then need no reconvergence.
+__device__ __forceinline__ int uniform(int value) { return __shfl_sync(all_lanes, value, 0); }
+
+/// From each lane's four values, one for each of its columns, to the warp's value for `lane_column`.
+template <class T, class Op = Sum>
+__device__ __forceinline__ T gather_columns(const T (&values)[4], Op op = {}) {
+  const bool odd = (lane_id() & 1) != 0;
+  const bool high = (lane_id() & 2) != 0;
+  const T low_pair = op(odd ? values[1] : values[0], __shfl_xor_sync(all_lanes, odd ? values[0] : values[1], 1));
+  const T high_pair = op(odd ? values[3] : values[2], __shfl_xor_sync(all_lanes, odd ? values[2] : values[3], 1));
+  return op(high ? high_pair : low_pair, __shfl_xor_sync(all_lanes, high ? low_pair : high_pair, 2));
+}
+
+/// The reverse: from the value for `lane_column` to that for this lane's column in group q.
+template <class T>
+__device__ __forceinline__ T of_group(T value, int q) {
+  return __shfl_sync(all_lanes, value, q, 4);
+}
+
+/// Tiles are dealt in turn to the ranks, then to their warps, so that the load stays even as the top ones finish.
+template <class T>
+class Team {
+ public:
+  /// Ends with a barrier of the whole team.
+  __device__ Team(Mailbox<T>& box, TeamShape shape)
+      : box_(&box), shape_(shape), warp_(uniform(ptx::block_thread() / warp_size)) {
+    for (int row = warp_; row < 2 * max_warps; row += warps()) box.from_warps[row % 2][row / 2][lane_id()] = 0;
+    if (!clustered()) {
+      ptx::block_sync();
+      return;
+    }
+    for (int row = warp_; row < 2 * max_ranks; row += warps()) box.from_ranks[row % 2][row / 2][lane_id()] = 0;
+    if (ptx::block_thread() == 0) {
+      for (ptx::PhaseBarrier& barrier : box.arrivals) barrier.start(1);
+      ptx::show_barriers_to_cluster();
+    }
+    __syncwarp();
+    ptx::cluster_sync();
+  }
+
+  /// Keeps this block's shared memory alive for the others.
+  __device__ void leave() const {
+    __syncwarp();
+    if (clustered()) ptx::cluster_rendezvous();
+  }
+
+  [[nodiscard]] __device__ bool clustered() const { return shape_.ranks > 1; }
+  [[nodiscard]] __device__ int ranks() const { return shape_.ranks; }
+  [[nodiscard]] __device__ int warps() const { return shape_.warps; }
+  [[nodiscard]] __device__ int size() const { return ranks() * warps(); }
+  [[nodiscard]] __device__ int rank() const { return clustered() ? ptx::cluster_rank() : 0; }
+  [[nodiscard]] __device__ int warp() const { return warp_; }
+  [[nodiscard]] __device__ int first_tile() const { return warp() * ranks() + rank(); }
+  [[nodiscard]] __device__ int rank_of_tile(int tile) const { return tile & (ranks() - 1); }
+  [[nodiscard]] __device__ Mailbox<T>& box() const { return *box_; }
+
+  /// In an exchange, every rank sends something to every rank, and then all threads receive. Between an exchange and
+  /// the next but one there must be a block barrier.
+  __device__ void send(int to, T* target, T value) const { ptx::send(to, target, value, arrivals()); }
+  __device__ void receive(int values) {
+    if (ptx::block_thread() == 0) arrivals()->arrive_expecting(values * static_cast<int>(sizeof(T)));
+    arrivals()->wait((exchanges_ >> 1) & 1);
+    ++exchanges_;
+  }
+
+  /// Combines each lane's value over the team. With it travels `own_pivot_row[side]` of `pivot_rank`, to `pivot_row`.
+  template <class Op = Sum>
+  __device__ __forceinline__ T reduce(T value, int side, int pivot_rank, Op op = {}) {
+    const int lane = lane_id();
+    box_->from_warps[side][warp()][lane] = value;
+    ptx::block_sync();
+    value = fold_rows(&box_->from_warps[side][0][lane], max_warps, warp_size, op);
+    if (!clustered()) return value;
+#pragma unroll 1
+    for (int to = warp(); to < ranks(); to += warps()) {
+      send(to, &box_->from_ranks[side][rank()][lane], value);
+      if (rank() == pivot_rank) send(to, &box_->sent_pivot_row[side][lane], box_->own_pivot_row[side][lane]);
+    }
+    receive((ranks() + 1) * warp_size);
+    return fold_rows(&box_->from_ranks[side][0][lane], max_ranks, warp_size, op);
+  }
+
+  [[nodiscard]] __device__ const T* pivot_row(int side) const {
+    return clustered() ? box_->sent_pivot_row[side] : box_->own_pivot_row[side];
+  }
+
+ private:
+  [[nodiscard]] __device__ ptx::PhaseBarrier* arrivals() const { return &box_->arrivals[exchanges_ & 1]; }
+
+  Mailbox<T>* box_;
+  TeamShape shape_;
+  int warp_;
+  int exchanges_ = 0;
+};
+
+}  // namespace gamhal::cuda::qr

@@ -1,0 +1,55 @@
+// Which kernels factor a shape, and the workspace they need. No CUDA header, so that it is tested without a GPU.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "cuda/qr/kernels/geometry.hpp"
+#include "cuda/runtime/gpu_traits.hpp"
+#include "hal/qr.hpp"
+
+namespace gamhal::cuda {
+
+enum class QrKernel : std::uint8_t {
+  none,            ///< No columns.
+  vendor_batched,  ///< cuBLAS's geqrfBatched.
+  vendor_looped,   ///< cuSOLVER's geqrf, member by member.
+  tiny,            ///< One tile or less, with several members to a warp.
+  panel,           ///< One strip, in one launch.
+  strips,          ///< Several strips that each fit a team, in one launch.
+  tall,            ///< Panel by panel, each cut into leaves.
+};
+
+/// Work that goes through a batch in passes, so that its workspace stays bounded.
+struct QrPasses {
+  Index members = 0;   ///< In a pass.
+  Index elements = 0;  ///< Of scratch memory, for each member.
+  Index words = 0;     ///< Of column exponents and flags, for each member.
+};
+
+struct QrRoute {
+  QrKernel kernel = QrKernel::none;
+  qr::TeamShape team;
+  QrPasses factor;
+  QrPasses product;           ///< Blocked products with Q; no members if there are none.
+  Index product_columns = 0;  ///< The most that a blocked product takes at once.
+
+  /// The two kinds of pass share one workspace.
+  [[nodiscard]] Index scratch_elements() const;
+  [[nodiscard]] Index scratch_words() const;
+};
+
+/// Beyond the size of the input, the tuned routes take at most this much workspace.
+inline constexpr Index qr_workspace_allowance = Index{16} << 20;
+
+bool runs_own_qr(const GpuTraits& gpu);
+
+QrRoute choose_qr_route(const GpuTraits& gpu, const hal::QrShape& shape, std::size_t element_bytes);
+
+/// Whether a product of Q with this many columns goes block by block rather than reflector by reflector.
+bool multiplies_blocked(const QrRoute& route, const hal::QrShape& shape, Index columns);
+
+/// The rows of the panel that stands in for one that is too tall for a team.
+constexpr Index stacked_rows(Index rows, Index width) { return (qr::leaf_count(rows, width) + 1) * width; }
+
+}  // namespace gamhal::cuda

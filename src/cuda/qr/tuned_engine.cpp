@@ -1,0 +1,73 @@
+// QR by our own kernels.
+#include <algorithm>
+
+#include "cuda/qr/engine.hpp"
+
+namespace gamhal::cuda {
+namespace {
+
+template <class T>
+class TunedQr final : public QrEngine<T> {
+ public:
+  using QrEngine<T>::QrEngine;
+
+ private:
+  Result<> factor_pass(DeviceView<T> a, DeviceView<T> tau, const qr::Status& status) override {
+    const QrRoute& route = this->route();
+    if (route.kernel == QrKernel::tall) return factor_tall(a, tau, status);
+    if (route.kernel == QrKernel::tiny) {
+      return checked(qr::factor_tiny(this->stream(), a, tau, status), "factoring the members");
+    }
+    if (route.kernel == QrKernel::panel) {
+      return checked(qr::factor_panels<T>(this->stream(), {a, tau, route.team, status, true}), "factoring the panels");
+    }
+    int* counters = this->log().extra();
+    if (status.first_member > 0) {
+      GAMHAL_TRY(this->context().fill_bytes(counters, 1 + a.batch * route.team.ranks));
+    }
+    return checked(qr::factor_strips<T>(this->stream(),
+                                        {a, tau, route.team, this->scratch(), route.factor.elements, counters, status}),
+                   "factoring the strips");
+  }
+
+  Result<> factor_tall(DeviceView<T> a, DeviceView<T> tau, const qr::Status& status) const {
+    GAMHAL_TRY(checked(qr::scale_columns<T>(this->stream(), a, a, this->words(), status), "scaling the columns"));
+    for (Index first = 0; first < tau.rows; first += qr::tile_size) {
+      const Index width = std::min<Index>(qr::tile_size, tau.rows - first);
+      const Index next = first + width;
+      GAMHAL_TRY(factor_panel(a.block(first, first, a.rows - first, width), tau.block(first, 0, width, 1),
+                              this->scratch(), status));
+      if (next == a.cols) break;
+      GAMHAL_TRY(this->apply_panel({a, tau}, first, a.block(0, next, a.rows, a.cols - next), true));
+    }
+    return checked(qr::unscale_columns<T>(this->stream(), a, a, this->words(), status), "unscaling the columns");
+  }
+
+  Result<> factor_panel(DeviceView<T> panel, DeviceView<T> tau, T* scratch, const qr::Status& status) const {
+    if (panel.rows <= qr::team_rows) {
+      return checked(qr::factor_panels<T>(this->stream(), {panel, tau, qr::team_for(panel.rows, true), status, false}),
+                     "factoring a panel");
+    }
+    const Index width = panel.cols;
+    const Index rows = stacked_rows(panel.rows, width);
+    const Index size = rows * width;
+    const qr::Reduction<T> reduction{
+        panel, DeviceView<T>::col_major(scratch, rows, width).batched(panel.batch, size),
+        DeviceView<T>::col_major(scratch + size * panel.batch, width, rows - width).batched(panel.batch, size)};
+    GAMHAL_TRY(checked(qr::reduce_leaves(this->stream(), reduction), "factoring a panel's leaves"));
+    GAMHAL_TRY(factor_panel(reduction.stack, tau, scratch + 2 * size * panel.batch, status));
+    return checked(qr::expand_leaves(this->stream(), reduction), "rebuilding a panel's reflectors");
+  }
+};
+
+}  // namespace
+
+template <class T>
+Result<std::unique_ptr<hal::QrEngine<T>>> make_tuned_qr(const QrParts<T>& parts) {
+  return std::make_unique<TunedQr<T>>(parts);
+}
+
+template Result<std::unique_ptr<hal::QrEngine<float>>> make_tuned_qr(const QrParts<float>&);
+template Result<std::unique_ptr<hal::QrEngine<double>>> make_tuned_qr(const QrParts<double>&);
+
+}  // namespace gamhal::cuda

@@ -1,0 +1,222 @@
+// The CUDA engine of the mixed-precision solve. Vectors stay on the device; the host reads a few scalars per step.
+#include <algorithm>
+#include <utility>
+
+#include "cuda/cholesky/engine.hpp"
+#include "cuda/cholesky/kernels/pivots.hpp"
+#include "cuda/refinement/kernels/blocks.hpp"
+#include "cuda/refinement/kernels/symmetric.hpp"
+#include "cuda/refinement/kernels/vectors.hpp"
+#include "cuda/runtime/backend.hpp"
+#include "cuda/runtime/tuning.hpp"
+#include "hal/refinement.hpp"
+
+namespace gamhal::cuda {
+namespace {
+
+class Engine final : public hal::RefinementEngine {
+ public:
+  explicit Engine(std::shared_ptr<Context> context) : context_(std::move(context)), stream_(context_->stream()) {}
+
+  Result<> allocate(Index n) {
+    constexpr Index width = hal::refinement_width;
+    GAMHAL_TRY(cholesky_, CholeskyEngine<float>::create(context_, {.n = n, .batch = 1, .accuracy = Accuracy::fast}));
+    GAMHAL_TRY(doubles_, context_->allocate<double>(1 + n + width * (5 * n + partial_sum_elements(n))));
+    GAMHAL_TRY(rounded_, context_->allocate<float>(width * n));
+    GAMHAL_TRY(scalars_, context_->allocate<ColumnScalars>(width));
+    GAMHAL_TRY(reports_, context_->allocate_mapped<ColumnReport>(width));
+    GAMHAL_TRY(not_finite_, context_->allocate_mapped<int>(1));
+    if (preconditions_by_blocks(cholesky_->route(), n)) {
+      GAMHAL_TRY(block_inverses_, context_->allocate<float>(blocks::inverse_elements(n)));
+      GAMHAL_TRY(block_workspace_, context_->allocate<int>(blocks::workspace_words(n, width)));
+      blocks_ = {cholesky_->storage(), {}, block_inverses_.get(), block_workspace_.get()};
+    }
+    double* next = doubles_.get();
+    const auto take = [&](Index count) { return std::exchange(next, next + count); };
+    matrix_.partial_sums = take(width * partial_sum_elements(n));
+    matrix_.scales = scales_ = take(n);
+    state_ = {.n = n,
+              .columns = 0,
+              .scales = scales_,
+              .a_norm = take(1),
+              .b = take(width * n),
+              .x = take(width * n),
+              .r = take(width * n),
+              .p = take(width * n),
+              .product = take(width * n),
+              .z = rounded_.get(),
+              .scalars = scalars_.get(),
+              .reports = reports_.get()};
+    return ok();
+  }
+
+  [[nodiscard]] hal::RefinementCosts costs() const noexcept override {
+    // A small system was sent here on purpose, so it gets enough steps to converge.
+    const double direct =
+        std::max(30.0, static_cast<double>(state_.n) / context_->gpu().tuning->refinement.rows_per_step);
+    return {.has_one_product = cholesky_->route().kernel == CholeskyKernel::panels,
+            .split_factor = direct / 3,
+            .direct_solve = direct};
+  }
+
+  Result<> load(hal::SymmetricInput<double> input) override {
+    GAMHAL_TRY(const auto scope, context_->enter());
+    upload_lines_ = std::move(input.upload_lines);
+    matrix_.a = input.a;
+    storage_is_fresh_ = false;
+    GAMHAL_TRY(checked(find_unit_diagonal_scales(stream_, matrix_.a, scales_), "scaling the matrix"));
+    // The flag's last owner may still have a kernel queued, and an upload in parts writes the diagonal again.
+    GAMHAL_TRY(context_->synchronize());
+    *not_finite_ = 0;
+    if (upload_lines_) return ok();
+    GAMHAL_TRY(round_columns(0, 0, state_.n));
+    storage_is_fresh_ = true;
+    return finish_load();
+  }
+
+  Result<bool> factor(bool split, double shift) override {
+    GAMHAL_TRY(const auto scope, context_->enter());
+    const auto upload_lines = std::exchange(upload_lines_, nullptr);
+    FetchColumns fetch;
+    if (upload_lines) {
+      fetch = [&](Index first, Index end) -> Result<> {
+        GAMHAL_TRY(upload_lines(hal::Lines::columns, mixed_upload_columns(context_->gpu(), state_.n, end)));
+        return round_columns(shift, first, end);
+      };
+    } else if (!std::exchange(storage_is_fresh_, false) || shift != 0) {
+      GAMHAL_TRY(round_columns(shift, 0, state_.n));
+    }
+    GAMHAL_TRY(const bool factored, cholesky_->factor_storage(!split, fetch));
+    if (upload_lines) {
+      GAMHAL_TRY(finish_load());
+    }
+    if (factored && block_inverses_) {
+      // A factor of one product is no better than its halves, which are read in half the time.
+      const bool by_halves = !split && cholesky_->route().panel == blocks::side;
+      blocks_.halves = by_halves ? high_halves_in(cholesky_->storage()) : DeviceView<HalfBits>{};
+      GAMHAL_TRY(checked(blocks::invert_diagonal(stream_, blocks_), "inverting the diagonal blocks"));
+    }
+    return factored;
+  }
+
+  Result<> begin(DeviceView<const double> b) override {
+    GAMHAL_TRY(const auto scope, context_->enter());
+    state_.columns = static_cast<int>(b.cols);
+    restart_ = true;
+    GAMHAL_TRY(wait_for(begin_columns(stream_, state_, b)));
+    return all_finite();
+  }
+
+  Result<hal::Progress> step(hal::ColumnSet active) override {
+    GAMHAL_TRY(const auto scope, context_->enter());
+    const auto bits = static_cast<unsigned>(active.to_ulong());
+    // If z overflows, the curvature says so.
+    GAMHAL_TRY(block_inverses_ ? checked(blocks::solve(stream_, blocks_, columns(state_.z)), "the preconditioner")
+                               : cholesky_->precondition(columns(state_.z)));
+    GAMHAL_TRY(
+        checked(choose_directions(stream_, state_, bits, std::exchange(restart_, false)), "choosing directions"));
+    GAMHAL_TRY(multiply(state_.p));
+    GAMHAL_TRY(wait_for(advance_columns(stream_, state_, bits)));
+    hal::Progress progress;
+    for (std::size_t c = 0; c < active.size(); ++c) {
+      if (active[c]) progress[c] = {.backward_error = reports()[c].backward_error, .curved = reports()[c].curved != 0};
+    }
+    return progress;
+  }
+
+  Result<hal::Progress> measure() override {
+    GAMHAL_TRY(const auto scope, context_->enter());
+    restart_ = true;
+    GAMHAL_TRY(multiply(state_.x));
+    GAMHAL_TRY(wait_for(take_true_residuals(stream_, state_)));
+    hal::Progress progress;
+    std::ranges::transform(reports(), progress.begin(), [](const ColumnReport& report) {
+      return hal::ColumnProgress{.backward_error = report.backward_error,
+                                 .relative_residual = report.relative_residual};
+    });
+    return progress;
+  }
+
+  Result<> store(DeviceView<double> x) override {
+    GAMHAL_TRY(const auto scope, context_->enter());
+    GAMHAL_TRY(wait_for(store_solutions(stream_, state_, x)));
+    return all_finite();
+  }
+
+  Result<> adopt(DeviceView<const double> x) override {
+    GAMHAL_TRY(const auto scope, context_->enter());
+    return wait_for(adopt_solutions(stream_, state_, x));
+  }
+
+ private:
+  template <class T>
+  [[nodiscard]] DeviceView<T> columns(T* data) const {
+    return DeviceView<T>::col_major(data, state_.n, state_.columns);
+  }
+
+  [[nodiscard]] std::span<const ColumnReport> reports() const {
+    return {reports_.get(), static_cast<std::size_t>(state_.columns)};
+  }
+
+  [[nodiscard]] Result<> wait_for(cudaError_t launched) const {
+    GAMHAL_TRY(checked(launched, "a refinement kernel"));
+    return context_->synchronize();
+  }
+
+  [[nodiscard]] Result<> all_finite() const {
+    const bool finite = std::ranges::all_of(reports(), [](const ColumnReport& report) { return report.finite != 0; });
+    return finite ? ok() : Error{.code = Errc::not_finite};
+  }
+
+  [[nodiscard]] Result<> round_columns(double shift, Index first, Index end) const {
+    return checked(start_rounding(stream_, matrix_, shift, cholesky_->storage(), not_finite_.get(), first, end),
+                   "rounding the matrix");
+  }
+
+  /// Once every column has been rounded.
+  [[nodiscard]] Result<> finish_load() const {
+    GAMHAL_TRY(
+        checked(gather_sums(stream_, matrix_, DeviceView<double>::column(state_.product, state_.n)), "summing rows"));
+    GAMHAL_TRY(wait_for(take_matrix_norm(stream_, state_)));
+    return *not_finite_ == 0 ? ok() : Error{.code = Errc::not_finite};
+  }
+
+  /// product = A′ v.
+  [[nodiscard]] Result<> multiply(const double* v) const {
+    GAMHAL_TRY(checked(start_scaled_product(stream_, matrix_, columns(v)), "the symmetric product"));
+    return checked(gather_sums(stream_, matrix_, columns(state_.product)), "the symmetric product");
+  }
+
+  std::shared_ptr<Context> context_;
+  cudaStream_t stream_;
+  std::unique_ptr<CholeskyEngine<float>> cholesky_;
+  Buffer<double> doubles_;
+  Buffer<float> rounded_;
+  Buffer<ColumnScalars> scalars_;
+  Buffer<ColumnReport> reports_;
+  Buffer<int> not_finite_;
+  Buffer<float> block_inverses_;  ///< Null if the preconditioner is an ordinary solve.
+  Buffer<int> block_workspace_;
+  blocks::Factor blocks_{};
+  double* scales_ = nullptr;
+  hal::UploadLines upload_lines_;  ///< Set while A is still on the host.
+  SymmetricMatrix matrix_{};
+  CgState state_{};
+  bool storage_is_fresh_ = false;  ///< Whether the factor's storage still holds the rounded A′.
+  bool restart_ = true;
+};
+
+}  // namespace
+
+hal::Made<hal::RefinementEngine> Backend::make_refinement(Index n) {
+  GAMHAL_TRY(const auto scope, context_->enter());
+  auto engine = std::make_unique<Engine>(context_);
+  GAMHAL_TRY(engine->allocate(n));
+  return std::unique_ptr<hal::RefinementEngine>(std::move(engine));
+}
+
+bool Backend::refinement_pays(Index n, Index right_hand_sides) const noexcept {
+  return cuda::refinement_pays(context_->gpu(), n, right_hand_sides);
+}
+
+}  // namespace gamhal::cuda

@@ -1,0 +1,47 @@
+#include "cuda/runtime/backend.hpp"
+
+#include "cuda/fp4/backend.hpp"
+#include "cuda/transfer/transfer.hpp"
+
+namespace gamhal::cuda {
+
+Backend::Backend(const std::shared_ptr<Context>& context, int copy_threads)
+    : context_(context),
+      transfers_(std::make_shared<Transfers>(context, copy_threads)),
+      fp4_(std::make_shared<Fp4Backend>(context)) {}
+
+Result<> Backend::synchronize() {
+  GAMHAL_TRY(const auto scope, context_->enter());
+  return context_->synchronize();
+}
+
+Result<std::shared_ptr<void>> Backend::allocate(std::size_t bytes) {
+  GAMHAL_TRY(const auto scope, context_->enter());
+  GAMHAL_TRY(context_->check_not_capturing());
+  return context_->device_pool().allocate(bytes);
+}
+
+Result<bool> Backend::can_address(const void* pointer) {
+  GAMHAL_TRY(const auto scope, context_->enter());
+  cudaPointerAttributes attributes{};
+  GAMHAL_TRY(checked(cudaPointerGetAttributes(&attributes, pointer), "cudaPointerGetAttributes"));
+  if (attributes.type == cudaMemoryTypeDevice) return attributes.device == context_->ordinal();
+  return attributes.type != cudaMemoryTypeUnregistered && attributes.devicePointer == pointer;
+}
+
+Result<> Backend::release_workspace() {
+  GAMHAL_TRY(synchronize());
+  transfers_->release();
+  context_->device_pool().trim(0);
+  return ok();
+}
+
+Result<> Backend::upload(std::span<const hal::Transfer> transfers) { return transfers_->run(transfers, Direction::up); }
+
+Result<> Backend::upload_beside(const hal::Transfer& transfer) { return transfers_->upload_beside(transfer); }
+
+Result<> Backend::download(std::span<const hal::Transfer> transfers) {
+  return transfers_->run(transfers, Direction::down);
+}
+
+}  // namespace gamhal::cuda

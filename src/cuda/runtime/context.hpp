@@ -1,0 +1,88 @@
+// The CUDA resources of one Device, shared by its engines: the stream, the library handles and the memory pools.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+
+#include "cuda/runtime/device_scope.hpp"
+#include "cuda/runtime/errors.hpp"
+#include "cuda/runtime/gpu_traits.hpp"
+#include "cuda/runtime/memory_pool.hpp"
+#include "cuda/runtime/side_stream.hpp"
+
+namespace gamhal::cuda {
+
+/// An array in pooled memory.
+template <class T>
+using Buffer = std::shared_ptr<T>;
+
+Result<DeviceInfo> describe_gpu(int ordinal);
+
+/// Except for `enter` and the accessors, every call needs the scope that `enter` gives.
+class Context {
+ public:
+  static Result<std::shared_ptr<Context>> create(const CudaOptions& options);
+  explicit Context(int ordinal) : ordinal_(ordinal) {}
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
+  Context(Context&&) = delete;
+  Context& operator=(Context&&) = delete;
+  ~Context();
+
+  [[nodiscard]] Result<DeviceScope> enter() const { return DeviceScope::enter(ordinal_); }
+
+  [[nodiscard]] int ordinal() const noexcept { return ordinal_; }
+  [[nodiscard]] const DeviceInfo& info() const noexcept { return info_; }
+  [[nodiscard]] cudaStream_t stream() const noexcept { return stream_; }
+  [[nodiscard]] const GpuTraits& gpu() const noexcept { return gpu_; }
+  [[nodiscard]] MemoryPool& device_pool() const noexcept { return *device_pool_; }
+
+  /// The handles are made on first use, which allocates: an engine that may need one asks for it when it is made.
+  Result<cublasHandle_t> blas();
+  Result<cusolverDnHandle_t> solver();
+  Result<const SideStream*> side_stream();
+
+  /// Uninitialized device memory.
+  template <class T>
+  Result<Buffer<T>> allocate(Index count) {
+    return typed<T>(*device_pool_, count);
+  }
+  /// A little uninitialized host memory that kernels can use at the same address.
+  template <class T>
+  Result<Buffer<T>> allocate_mapped(Index count) {
+    return typed<T>(*mapped_pool_, count);
+  }
+
+  /// Queues a memset.
+  template <class T>
+  Result<> fill_bytes(T* data, Index count, int byte = 0) const {
+    return checked(cudaMemsetAsync(data, byte, static_cast<std::size_t>(count) * sizeof(T), stream_),
+                   "cudaMemsetAsync");
+  }
+
+  /// Fails, and leaves the capture alone, if the stream is being captured into a graph.
+  [[nodiscard]] Result<> check_not_capturing() const;
+  [[nodiscard]] Result<> synchronize() const;
+
+ private:
+  template <class T>
+  static Result<Buffer<T>> typed(MemoryPool& pool, Index count) {
+    GAMHAL_TRY(auto memory, pool.allocate(static_cast<std::size_t>(count) * sizeof(T)));
+    return std::static_pointer_cast<T>(std::move(memory));
+  }
+
+  int ordinal_;
+  DeviceInfo info_;
+  GpuTraits gpu_;
+  cudaStream_t stream_ = nullptr;
+  bool owns_stream_ = false;
+  std::shared_ptr<MemoryPool> device_pool_;
+  std::shared_ptr<MemoryPool> mapped_pool_;
+  cublasHandle_t blas_ = nullptr;
+  Buffer<std::byte> blas_workspace_;
+  cusolverDnHandle_t solver_ = nullptr;
+  std::optional<SideStream> side_;
+};
+
+}  // namespace gamhal::cuda

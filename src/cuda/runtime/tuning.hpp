@@ -1,0 +1,69 @@
+// The measured constants by which routes are chosen, from an H100 SXM. They change the speed and the rounding of a
+// call, never its promises.
+#pragma once
+
+#include <array>
+
+#include "gamhal/view.hpp"
+
+namespace gamhal::cuda {
+
+struct CholeskyTuning {
+  /// Above these orders, library products beat the tile kernel's own updates by more than the extra launches cost.
+  Index largest_by_tiles_fp32 = 4096;
+  Index largest_by_tiles_fp64 = 10240;
+  /// The tile kernel's share of the work grows with the panel, so the cheaper the library's products, the narrower it
+  /// is.
+  Index panel = 1024;
+  Index fast_panel = 512;
+  /// Above this order, fp32 panels share their update in pairs. That wastes more of the diagonal block, but reads the
+  /// fp16 history less often.
+  Index largest_unpaired = 24576;
+  /// A matrix that is still arriving is factored in this many launches. Each launch on rows has a chain of tiles
+  /// through all the columns, so they are fewer.
+  Index column_parts = 6;
+  double row_parts = 4;
+  /// The sweeps read L once for every four right-hand sides, and cuBLAS overtakes them at this many elements of X.
+  Index most_swept_elements = Index{1} << 17;
+  /// cuSOLVER's loop costs launches for each member, and its batched call is slow on large members. That one is used
+  /// below this order times the batch size.
+  Index vendor_batched_order = 512;
+};
+
+struct RefinementTuning {
+  /// From host memory more of the direct solve hides behind the upload, so refinement pays later than on the device.
+  Index pays_from = 8192;
+  /// A step grows as n² and a factorization as n³: the direct solve takes one step's time for this many rows.
+  double rows_per_step = 420;
+};
+
+struct ModelMatrixTuning {
+  /// Filling a block's pipeline, and writing and adding its partial sum, take about as long as this many slabs.
+  Index block_overhead = 6;
+  /// A smaller X stays in the L2 cache by itself.
+  Index paced_elements = Index{1} << 22;
+  /// cuBLAS does not split the long sums of syrkx, so it needs this many columns to fill the GPU.
+  Index symmetric_product_from = 1536;
+};
+
+/// For each tile of fp4/kernels/tiles.hpp, in nanoseconds: a call, and one stage of one round of blocks.
+struct Fp4Tuning {
+  struct Time {
+    int start = 0;
+    int stage = 0;
+  };
+  std::array<Time, 4> dual{{{7000, 790}, {7000, 1090}, {7000, 1250}, {7000, 570}}};
+  std::array<Time, 4> wide{{{6500, 500}, {6500, 660}, {6500, 1300}, {6500, 1500}}};
+  std::array<Time, 2> skinny{{{4800, 110}, {5100, 200}}};
+};
+
+struct Tuning {
+  CholeskyTuning cholesky;
+  RefinementTuning refinement;
+  ModelMatrixTuning model_matrix;
+  Fp4Tuning fp4;
+};
+
+const Tuning& tuning_table();
+
+}  // namespace gamhal::cuda

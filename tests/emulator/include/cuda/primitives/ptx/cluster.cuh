@@ -1,0 +1,69 @@
+// Stands in for the header of this name in src. A cluster runs as one emulated block, whose second dimension is the
+// rank. Each rank has its own named barrier and its own part of the shared memory.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "cuda/primitives/launch.cuh"
+#include "cuda/primitives/ptx/phases.cuh"
+#include "emulator/block.hpp"
+
+namespace gamhal::cuda::ptx {
+
+inline std::ptrdiff_t rank_bytes =
+    0;  // NOLINT(cppcoreguidelines-avoid-non-const-global-variables): of the running grid.
+
+template <class Job>
+cudaError_t find_clusters(void (*)(Job), bool& found) {
+  found = true;
+  return cudaSuccess;
+}
+
+template <class Job>
+cudaError_t launch_clusters(void (*kernel)(Job), const Launch& shape, int blocks, const Job& job) {
+  if (shape.grid.x == 0 || blocks > 8 || shape.shared_bytes > shape.most_shared_bytes ||
+      shape.most_shared_bytes > emulator::max_shared_bytes) {
+    return cudaErrorInvalidValue;
+  }
+  cudaLaunchConfig_t config{};
+  config.gridDim = shape.grid;
+  config.blockDim = dim3(static_cast<unsigned>(shape.threads), static_cast<unsigned>(blocks));
+  config.dynamicSmemBytes = shape.shared_bytes * static_cast<std::size_t>(blocks);
+  emulator::run_grid(config, [&] {
+    rank_bytes = static_cast<std::ptrdiff_t>(shape.shared_bytes);
+    kernel(job);
+  });
+  cudaGetLastError();  // Running a grid poisons it.
+  return cudaSuccess;
+}
+
+inline int cluster_rank() { return static_cast<int>(threadIdx.y); }
+inline int cluster_index() { return static_cast<int>(blockIdx.x); }
+inline int block_thread() { return static_cast<int>(threadIdx.x); }
+inline void block_sync() { emulator::barrier_wait(1 + cluster_rank(), static_cast<int>(blockDim.x)); }
+inline void cluster_sync() { emulator::barrier_wait(0, 0); }
+inline void cluster_rendezvous() { cluster_sync(); }
+
+template <class T>
+T* block_shared() {
+  return reinterpret_cast<T*>(static_cast<std::byte*>(emulator::dynamic_shared()) + cluster_rank() * rank_bytes);
+}
+
+template <class T>
+T* in_rank(int rank, T* shared) {
+  return reinterpret_cast<T*>(reinterpret_cast<std::intptr_t>(shared) +
+                              (rank - cluster_rank()) * rank_bytes);  // NOLINT(performance-no-int-to-ptr)
+}
+
+inline int load_from(int rank, const int* shared) { return *in_rank(rank, shared); }
+
+inline void show_barriers_to_cluster() {}
+
+template <class T>
+void send(int rank, T* shared, T value, PhaseBarrier* barrier) {
+  *in_rank(rank, shared) = value;
+  in_rank(rank, barrier)->count_bytes(sizeof(T));
+}
+
+}  // namespace gamhal::cuda::ptx

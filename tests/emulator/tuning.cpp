@@ -1,0 +1,29 @@
+// Stands in for src/cuda/runtime/tuning.cpp. With GAMHAL_EMULATOR_TUNING=small, the routes of large shapes begin at
+// sizes that the emulator can afford.
+#include "cuda/runtime/tuning.hpp"
+
+#include <cstdlib>
+#include <string_view>
+
+namespace gamhal::cuda {
+namespace {
+
+Tuning small_tuning() {
+  Tuning tuning;
+  tuning.cholesky.largest_by_tiles_fp32 = 128;
+  tuning.cholesky.largest_by_tiles_fp64 = 128;
+  tuning.cholesky.panel = 64;
+  tuning.cholesky.fast_panel = 64;
+  tuning.cholesky.largest_unpaired = 160;
+  return tuning;
+}
+
+}  // namespace
+
+const Tuning& tuning_table() {
+  static const char* const choice = std::getenv("GAMHAL_EMULATOR_TUNING");
+  static const Tuning tuning = choice != nullptr && choice == std::string_view("small") ? small_tuning() : Tuning{};
+  return tuning;
+}
+
+}  // namespace gamhal::cuda
