@@ -45,10 +45,11 @@ libgamhal = library(
   'gamhal',
   hal_sources,
   c_abi_sources,
-  have_cuda ? [cuda_sources, tuning_source, cuda_objects] : files('hal/no_cuda.cpp'),
+  have_cuda ? [cuda_sources, tuning_source, vendor_files_source, cuda_objects] : files('hal/no_cuda.cpp'),
   include_directories: [public_includes, private_includes],
-  dependencies: [outcome_dep, threads_dep, cuda_dep],
+  dependencies: [outcome_dep, threads_dep, cuda_runtime_dep],
   cpp_args: '-DGAMHAL_VERSION="@0@"'.format(meson.project_version()),
+  build_rpath: ':'.join(cuda_folders),
   kwargs: export_options,
 )
 gamhal_dep = declare_dependency(link_with: libgamhal, include_directories: public_includes, dependencies: outcome_dep)

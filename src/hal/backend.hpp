@@ -26,6 +26,7 @@ enum class Family;
 namespace gamhal::hal {
 
 struct CholeskyShape;
+struct HostSolve;
 struct PackedPenalties;
 struct QrShape;
 
@@ -96,6 +97,8 @@ class Backend {
   [[nodiscard]] virtual const DeviceInfo& info() const noexcept = 0;
   [[nodiscard]] virtual CUstream_st* stream() const noexcept = 0;
   virtual Result<> synchronize() = 0;
+  /// Whether somebody has reset the GPU, so that only a new backend can use it.
+  [[nodiscard]] virtual bool was_reset() const noexcept { return false; }
 
   /// Uninitialized device memory, aligned for any element type. It may outlive the backend.
   virtual Result<std::shared_ptr<void>> allocate(std::size_t bytes) = 0;
@@ -127,6 +130,9 @@ class Backend {
   virtual Result<> damp(DeviceView<const double> a, double damping, DeviceView<double> out) = 0;
   /// Whether the mixed-precision solve is expected to beat the direct one for this shape.
   [[nodiscard]] virtual bool refinement_pays(Index n, Index right_hand_sides) const noexcept = 0;
+  /// Does a whole one-call solve and waits, if it has a quicker way than a plan between two copies. Gives whether it
+  /// has.
+  virtual Result<bool> solve_on_host_memory(const HostSolve& /*work*/) { return false; }
   /// The FP4 calls, which need no plan.
   virtual Fp4Backend& fp4() noexcept = 0;
 };

@@ -13,7 +13,7 @@ Result<hal::Backend*> hal::backend_of(const Device& device) {
 
 Result<Device*> hal::default_device() {
   thread_local std::optional<Device> device;
-  if (!device) {
+  if (!device || device->backend()->was_reset()) {
     GAMHAL_TRY(auto opened, open_cuda());
     device.emplace(std::move(opened));
   }

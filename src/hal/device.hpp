@@ -10,7 +10,7 @@ namespace gamhal::hal {
 /// Fails for a moved-from Device.
 Result<Backend*> backend_of(const Device& device);
 
-/// This thread's Device on CUDA device 0, opened on first use.
+/// This thread's Device on CUDA device 0, opened on first use, and again after a reset of the GPU.
 Result<Device*> default_device();
 
 template <class Body>

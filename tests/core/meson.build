@@ -3,6 +3,7 @@ core_test_sources = files(
   'eigen_views.cpp',
   'measures.cpp',
   'memory.cpp',
+  'sharing.cpp',
   'transfers.cpp',
   'validation.cpp',
   'values.cpp',
@@ -12,4 +13,6 @@ test_core = executable('test_core', core_test_sources, dependencies: [test_suppo
                        override_options: test_options)
 test('core', test_core, is_parallel: false, timeout: 600)
 test('core with the GPUs hidden', test_core, args: '--test-case=host: the status*', env: ['CUDA_VISIBLE_DEVICES=-1'])
+test('the library needs no library of CUDA', find_program('sh'),
+     args: ['-c', 'needed=$(readelf -d "$0" | grep NEEDED) && ! echo "$needed" | grep -E "lib(cu|nv)"', libgamhal])
 contract_tests += {'core': test_core}

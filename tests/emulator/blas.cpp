@@ -1,7 +1,7 @@
-// The cuBLAS calls of the tuned routes, as plain loops. Scalars are on the host.
+// The products and triangular solves of cuBLAS that gamhal calls, as plain loops. Scalars are on the host.
 #include <cublas_v2.h>
+#include <cuda_bf16.h>
 #include <cuda_fp16.h>
-#include <cusolverDn.h>
 
 #include <algorithm>
 #include <array>
@@ -89,17 +89,15 @@ cublasStatus_t cublasSetStream(cublasHandle_t, cudaStream_t) { return CUBLAS_STA
 cublasStatus_t cublasSetWorkspace(cublasHandle_t, void*, std::size_t) { return CUBLAS_STATUS_SUCCESS; }
 cublasStatus_t cublasSetMathMode(cublasHandle_t, cublasMath_t) { return CUBLAS_STATUS_SUCCESS; }
 
-cusolverStatus_t cusolverDnCreate(cusolverDnHandle_t*) { return CUSOLVER_STATUS_NOT_SUPPORTED; }
-
-cublasStatus_t cublasGemmStridedBatchedEx(cublasHandle_t, cublasOperation_t op_a, cublasOperation_t op_b, int m, int n,
-                                          int k, const void* alpha, const void* a, cudaDataType a_type, int lda,
-                                          long long a_stride, const void* b, cudaDataType b_type, int ldb,
-                                          long long b_stride, const void* beta, void* c, cudaDataType c_type, int ldc,
-                                          long long c_stride, int batch, cublasComputeType_t compute,
-                                          cublasGemmAlgo_t) {
+cublasStatus_t cublasGemmStridedBatchedEx_64(cublasHandle_t, cublasOperation_t op_a, cublasOperation_t op_b, Index m,
+                                             Index n, Index k, const void* alpha, const void* a, cudaDataType a_type,
+                                             Index lda, long long a_stride, const void* b, cudaDataType b_type,
+                                             Index ldb, long long b_stride, const void* beta, void* c,
+                                             cudaDataType c_type, Index ldc, long long c_stride, Index batch,
+                                             cublasComputeType_t compute, cublasGemmAlgo_t) {
   const auto run = [&]<class In, class T>(In, T) {
     cublasStatus_t status = CUBLAS_STATUS_SUCCESS;
-    for (int member = 0; member < batch; ++member) {
+    for (Index member = 0; member < batch; ++member) {
       status = gemm<In, T>(m, n, k, *static_cast<const T*>(alpha),
                            {static_cast<const In*>(a) + member * a_stride, lda, op_a != CUBLAS_OP_N},
                            {static_cast<const In*>(b) + member * b_stride, ldb, op_b != CUBLAS_OP_N},
@@ -111,9 +109,49 @@ cublasStatus_t cublasGemmStridedBatchedEx(cublasHandle_t, cublasOperation_t op_a
   const bool fp32 = compute == CUBLAS_COMPUTE_32F || compute == CUBLAS_COMPUTE_32F_PEDANTIC;
   const bool fp64 = compute == CUBLAS_COMPUTE_64F || compute == CUBLAS_COMPUTE_64F_PEDANTIC;
   if (fp32 && are(CUDA_R_16F, CUDA_R_32F)) return run(__half{}, float{});
+  if (fp32 && are(CUDA_R_16BF, CUDA_R_32F)) return run(__nv_bfloat16{}, float{});
   if (fp32 && are(CUDA_R_32F, CUDA_R_32F)) return run(float{}, float{});
   if (fp64 && are(CUDA_R_64F, CUDA_R_64F)) return run(double{}, double{});
   return CUBLAS_STATUS_NOT_SUPPORTED;
+}
+
+cublasStatus_t cublasGemmStridedBatchedEx(cublasHandle_t handle, cublasOperation_t op_a, cublasOperation_t op_b, int m,
+                                          int n, int k, const void* alpha, const void* a, cudaDataType a_type, int lda,
+                                          long long a_stride, const void* b, cudaDataType b_type, int ldb,
+                                          long long b_stride, const void* beta, void* c, cudaDataType c_type, int ldc,
+                                          long long c_stride, int batch, cublasComputeType_t compute,
+                                          cublasGemmAlgo_t algorithm) {
+  return cublasGemmStridedBatchedEx_64(handle, op_a, op_b, m, n, k, alpha, a, a_type, lda, a_stride, b, b_type, ldb,
+                                       b_stride, beta, c, c_type, ldc, c_stride, batch, compute, algorithm);
+}
+
+cublasStatus_t cublasDsyrkx_64(cublasHandle_t, cublasFillMode_t fill, cublasOperation_t op, Index n, Index k,
+                               const double* alpha, const double* a, Index lda, const double* b, Index ldb,
+                               const double* beta, double* c, Index ldc) {
+  if (fill != CUBLAS_FILL_MODE_LOWER) return CUBLAS_STATUS_NOT_SUPPORTED;
+  const Operand<const double> left{a, lda, op != CUBLAS_OP_N};
+  const Operand<const double> right{b, ldb, op != CUBLAS_OP_N};
+  const Operand<double> out{c, ldc};
+  if (!left.holds(n, k) || !right.holds(n, k) || !out.holds(n, n)) return CUBLAS_STATUS_INVALID_VALUE;
+  for (Index j = 0; j < n; ++j) {
+    for (Index i = j; i < n; ++i) {
+      double sum = 0;
+      for (Index l = 0; l < k; ++l) sum += left(i, l) * right(j, l);
+      out(i, j) = *alpha * sum + (*beta == 0 ? 0 : *beta * out(i, j));
+    }
+  }
+  return CUBLAS_STATUS_SUCCESS;
+}
+
+cublasStatus_t cublasDdgmm_64(cublasHandle_t, cublasSideMode_t side, Index m, Index n, const double* a, Index lda,
+                              const double* x, Index step, double* c, Index ldc) {
+  const Operand<const double> in{a, lda};
+  const Operand<double> out{c, ldc};
+  if (!in.holds(m, n) || !out.holds(m, n)) return CUBLAS_STATUS_INVALID_VALUE;
+  for (Index j = 0; j < n; ++j) {
+    for (Index i = 0; i < m; ++i) out(i, j) = in(i, j) * x[(side == CUBLAS_SIDE_LEFT ? i : j) * step];
+  }
+  return CUBLAS_STATUS_SUCCESS;
 }
 
 cublasStatus_t cublasStrsm(cublasHandle_t, cublasSideMode_t side, cublasFillMode_t fill, cublasOperation_t op,

@@ -30,4 +30,7 @@ class GuardedMemory {
   std::byte* data_;
 };
 
+/// Those of the runtime, which defines it.
+void free_all_allocations();
+
 }  // namespace emulator

@@ -1,5 +1,3 @@
-fs = import('fs')
-
 assert(have_cuda, 'the emulator needs the CUDA toolkit, though no GPU')
 assert(host_machine.system() == 'linux' and host_machine.cpu_family() == 'x86_64', 'the emulator needs Linux on x86-64')
 
@@ -14,14 +12,14 @@ compile_emulated = generator(
     '-fsanitize=alignment,bounds', '-fno-sanitize-recover',
     '-I' + meson.current_source_dir() / 'include',
     '-I' + meson.project_source_root() / 'include', '-I' + meson.project_source_root() / 'src',
-    '-idirafter', fs.parent(fs.parent(nvcc.full_path())) / 'include', '-include', 'emulator/prelude.hpp',
+    '-idirafter', toolkit / 'include', '-include', 'emulator/prelude.hpp',
     '@EXTRA_ARGS@', '-MD', '-MF', '@DEPFILE@', '-x', 'c++', '-c', '@INPUT@', '-o', '@OUTPUT@',
   ],
 )
 
 emulator_objects = static_library(
   'emulator_objects',
-  files('blas.cpp', 'block.cpp', 'faults.cpp', 'fiber.cpp', 'memory.cpp', 'runtime.cpp'),
+  files('blas.cpp', 'block.cpp', 'driver.cpp', 'faults.cpp', 'fiber.cpp', 'memory.cpp', 'runtime.cpp', 'solver.cpp'),
   include_directories: include_directories('include'),
   dependencies: cuda_dep.partial_dependency(compile_args: true, includes: true),
   cpp_args: ['-march=native', '-fno-semantic-interposition', '-fcf-protection=none'],
@@ -40,11 +38,11 @@ libcuda_emulator = shared_library(
 # The same objects and name as the real library, which it replaces when preloaded.
 libgamhal_emulated = shared_library(
   'gamhal',
-  files('tuning.cpp'),
+  files('tuning.cpp', 'vendor_files.cpp'),
   include_directories: [public_includes, private_includes],
   objects: libgamhal.extract_objects(hal_sources, c_abi_sources, cuda_sources),
   link_with: libcuda_emulator,
-  dependencies: [threads_dep, cuda_dep],
+  dependencies: [outcome_dep, threads_dep, cuda_dep, cpp.find_library('dl')],
   soversion: '0',
 )
 
@@ -83,6 +81,8 @@ foreach name, program : contract_tests
          env: {'GAMHAL_EMULATOR_ORDER': order}, suite: 'emulator', timeout: 900)
   endforeach
 endforeach
+test('the process', find_program('env'), args: [emulate, test_core, '--require-gpu', '--max-size', '200', '-tc=host:*'],
+     suite: 'emulator', timeout: 300)
 foreach order : ['forward', 'reversed']
   test('preconditioner ' + order, find_program('env'),
        args: [emulate, test_refinement, '--require-gpu', '--max-size', '1100', '-tc=cuda-tuned: the preconditioner*'],

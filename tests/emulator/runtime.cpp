@@ -116,6 +116,13 @@ cudaDeviceProp properties() {
 
 namespace emulator {
 
+void free_all_allocations() {
+  const std::lock_guard lock(state().mutex);
+  state().allocations.clear();
+  state().used_bytes = 0;
+  state().shared_limits.clear();
+}
+
 cudaError_t launch_grid(const cudaLaunchConfig_t& config, const void* kernel, const std::function<void()>& body) {
   const auto within = [](std::size_t value, std::size_t most) { return value >= 1 && value <= most; };
   const dim3 block = config.blockDim;
@@ -143,7 +150,6 @@ cudaError_t launch_grid(const cudaLaunchConfig_t& config, const void* kernel, co
 
 cudaError_t cudaGetDeviceCount(int* count) { return give(count, 1); }
 cudaError_t cudaGetDevice(int* ordinal) { return give(ordinal, 0); }
-cudaError_t cudaSetDevice(int ordinal) { return ordinal == 0 ? cudaSuccess : failure(cudaErrorInvalidDevice); }
 cudaError_t cudaDriverGetVersion(int* version) { return give(version, CUDART_VERSION); }
 cudaError_t cudaDeviceSynchronize() { return cudaSuccess; }
 cudaError_t cudaGetLastError() { return std::exchange(last_error(), cudaSuccess); }

@@ -1,12 +1,12 @@
 #include "support/cuda_tools.hpp"
 
-#include <cuda_runtime_api.h>
-
 #include <chrono>
 #include <stdexcept>
 #include <string>
 #include <thread>
 
+#include "cuda/primitives/driver.hpp"
+#include "support/context_tools.hpp"
 #include "support/harness.hpp"
 
 namespace gamhal::test {
@@ -14,6 +14,12 @@ namespace {
 
 void must(cudaError_t status, const char* call) {
   if (status != cudaSuccess) throw std::runtime_error(std::string(call) + ": " + cudaGetErrorString(status));
+}
+
+/// The driver and the runtime number their errors alike.
+template <class... Arguments>
+void call_driver(const char* name, Arguments... arguments) {
+  must(static_cast<cudaError_t>(cuda::driver_function<CUresult(Arguments...)>(name)(arguments...)), name);
 }
 
 }  // namespace
@@ -80,5 +86,27 @@ int current_ordinal() {
   must(cudaGetDevice(&ordinal), "cudaGetDevice");
   return ordinal;
 }
+
+CUctx_st* current_context() {
+  CUcontext context = nullptr;
+  call_driver("cuCtxGetCurrent", &context);
+  return context;
+}
+
+std::shared_ptr<CUctx_st> make_own_context() {
+  CUcontext context = nullptr;
+  call_driver("cuCtxCreate", &context, static_cast<CUexecAffinityParam*>(nullptr), 0, 0U, CUdevice{0});
+  return {context, [](CUcontext ended) { call_driver("cuCtxDestroy", ended); }};
+}
+
+void reset_gpu() { must(cudaDeviceReset(), "cudaDeviceReset"); }
+
+std::shared_ptr<CUstream_st> make_blocking_stream() {
+  cudaStream_t stream = nullptr;
+  must(cudaStreamCreate(&stream), "cudaStreamCreate");
+  return {stream, cudaStreamDestroy};
+}
+
+CUstream_st* per_thread_stream() { return cudaStreamPerThread; }
 
 }  // namespace gamhal::test

@@ -103,7 +103,6 @@ void detail::expect_error(const Error* error, Errc code, std::optional<Index> pi
 void detail::run_on(Route route, void (*body)(const Target&)) {
   catch_skip([&] {
     if (route != Route::reference) need_gpu();
-    if (route == Route::cuda_vendor && on_emulator()) skip("the emulator has no cuSOLVER");
     std::optional<Device>& device = run_state().devices.at(static_cast<std::size_t>(route));
     if (!device) device.emplace(open_route(route, {}));
     body({route, *device});

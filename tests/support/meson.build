@@ -11,6 +11,7 @@ test_options = [get_option('b_sanitize') == 'none' ? 'optimization=2' : 'optimiz
 libtest_support = static_library(
   'test_support',
   files('accuracy.cpp', 'arrays.cpp', 'harness.cpp', 'main.cpp', 'parallel.cpp', 'real_data.cpp', 'spd.cpp'),
+  files('child.cpp'),
   objects: libmatrix_market.extract_all_objects(recursive: false),
   cpp_args: '-DGAMHAL_DEFAULT_DATA="@0@"'.format(meson.project_source_root() / '..' / 'shared' / 'data'),
   dependencies: [
@@ -25,6 +26,7 @@ libtest_support = static_library(
 libtest_cuda_tools = static_library(
   'test_cuda_tools',
   have_cuda ? 'cuda_tools.cpp' : 'no_cuda_tools.cpp',
+  include_directories: private_includes,
   dependencies: [test_compile_dep, cuda_dep],
   override_options: test_options,
 )

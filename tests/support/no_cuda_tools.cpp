@@ -1,4 +1,5 @@
 // Stands in for cuda_tools.cpp in a build without the CUDA runtime.
+#include "support/context_tools.hpp"
 #include "support/cuda_tools.hpp"
 #include "support/harness.hpp"
 
@@ -21,5 +22,10 @@ std::function<void()> capture(CUstream_st* /*stream*/, const std::function<void(
 std::shared_ptr<void> allocate_pinned(std::size_t /*bytes*/) { unavailable(); }
 std::size_t free_device_bytes() { unavailable(); }
 int current_ordinal() { unavailable(); }
+CUctx_st* current_context() { unavailable(); }
+std::shared_ptr<CUctx_st> make_own_context() { unavailable(); }
+void reset_gpu() { unavailable(); }
+std::shared_ptr<CUstream_st> make_blocking_stream() { unavailable(); }
+CUstream_st* per_thread_stream() { unavailable(); }
 
 }  // namespace gamhal::test

@@ -21,14 +21,13 @@ class VendorCholesky final : public CholeskyEngine<T> {
     Context& context = this->context();
     const auto l = this->storage();
     GAMHAL_TRY(this->allocate_for_blas());
-    GAMHAL_TRY(auto* solver, context.solver());
+    GAMHAL_TRY(context.solver());
     GAMHAL_TRY(info_, context.allocate<int>(l.batch));
     if (this->route().kernel == CholeskyKernel::vendor_batched) return ok();
 
     std::size_t host_bytes = 0;
-    GAMHAL_TRY(checked(cusolverDnXpotrf_bufferSize(solver, nullptr, fill, l.rows, data_type<T>, l.data, l.col_stride,
-                                                   data_type<T>, &work_bytes_, &host_bytes),
-                       "sizing cuSOLVER's workspace"));
+    GAMHAL_TRY(call_vendor<T>(context, GAMHAL_VENDOR(cusolverDnXpotrf_bufferSize), nullptr, fill, l.rows, data_type<T>,
+                              l.data, l.col_stride, data_type<T>, &work_bytes_, &host_bytes));
     GAMHAL_TRY(work_, context.allocate<std::byte>(static_cast<Index>(work_bytes_)));
     host_work_.resize(host_bytes);
     return ok();
@@ -49,32 +48,23 @@ class VendorCholesky final : public CholeskyEngine<T> {
   }
 
   Result<> factor_looped() {
-    GAMHAL_TRY(auto* solver, this->context().solver());
     const auto l = this->storage();
     for (Index k = 0; k < l.batch; ++k) {
-      GAMHAL_TRY(checked(
-          cusolverDnXpotrf(solver, nullptr, fill, l.rows, data_type<T>, l.address(0, 0, k), l.col_stride, data_type<T>,
-                           work_.get(), work_bytes_, host_work_.data(), host_work_.size(), info_.get() + k),
-          "cuSOLVER potrf"));
+      GAMHAL_TRY(call_vendor<T>(this->context(), GAMHAL_VENDOR(cusolverDnXpotrf), nullptr, fill, l.rows, data_type<T>,
+                                l.address(0, 0, k), l.col_stride, data_type<T>, work_.get(), work_bytes_,
+                                host_work_.data(), host_work_.size(), info_.get() + k));
     }
     return ok();
   }
 
   Result<> factor_batched() {
-    GAMHAL_TRY(auto* solver, this->context().solver());
     const auto l = this->storage();
     return in_vendor_parts(l.batch, [&](Index k, Index members) -> Result<> {
       GAMHAL_TRY(checked(list_members(this->context().stream(), l.members(k, members), this->addresses()),
                          "listing the members"));
-      const auto call = [&](auto potrf) {
-        return potrf(solver, fill, static_cast<int>(l.rows), this->addresses(), static_cast<int>(l.col_stride),
-                     info_.get() + k, static_cast<int>(members));
-      };
-      if constexpr (std::is_same_v<T, double>) {
-        return checked(call(cusolverDnDpotrfBatched), "cuSOLVER potrfBatched");
-      } else {
-        return checked(call(cusolverDnSpotrfBatched), "cuSOLVER potrfBatched");
-      }
+      const auto potrf = for_type<T>(GAMHAL_VENDOR(cusolverDnSpotrfBatched), GAMHAL_VENDOR(cusolverDnDpotrfBatched));
+      return call_vendor<T>(this->context(), potrf, fill, static_cast<int>(l.rows), this->addresses(),
+                            static_cast<int>(l.col_stride), info_.get() + k, static_cast<int>(members));
     });
   }
 

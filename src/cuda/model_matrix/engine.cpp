@@ -23,12 +23,8 @@ constexpr StatusWord not_finite = status_word::result_failure(Errc::not_finite);
 class Engine final : public LoggingEngine<hal::ModelMatrixEngine> {
  public:
   Engine(const std::shared_ptr<Context>& context, const FailureLog& log, const ModelMatrixRoute& route,
-         Buffer<double> workspace, Buffer<int> pace, cublasHandle_t blas)
-      : LoggingEngine(context, log),
-        route_(route),
-        workspace_(std::move(workspace)),
-        pace_(std::move(pace)),
-        blas_(blas) {}
+         Buffer<double> workspace, Buffer<int> pace)
+      : LoggingEngine(context, log), route_(route), workspace_(std::move(workspace)), pace_(std::move(pace)) {}
 
   Result<> gram(hal::CallId call, Input x, const GramArguments& work) override {
     GAMHAL_TRY(const auto scope, context().enter());
@@ -131,24 +127,21 @@ class Engine final : public LoggingEngine<hal::ModelMatrixEngine> {
   Result<> syrkx(Input a, Input b, Output c) const {
     const double one = 1;
     const auto operation = a.row_stride == 1 ? CUBLAS_OP_T : CUBLAS_OP_N;
-    return checked(cublasDsyrkx_64(blas_, CUBLAS_FILL_MODE_LOWER, operation, a.cols, a.rows, &one, a.data,
-                                   leading_of(a), b.data, leading_of(b), &one, c.data, c.col_stride),
-                   "cuBLAS syrkx");
+    return call_vendor<double>(context(), GAMHAL_VENDOR(cublasDsyrkx_64), CUBLAS_FILL_MODE_LOWER, operation, a.cols,
+                               a.rows, &one, a.data, leading_of(a), b.data, leading_of(b), &one, c.data, c.col_stride);
   }
 
   /// A row-major matrix is its transpose to cuBLAS, and is scaled from the right.
   Result<> scale_rows(Input a, Input weights, Output out) const {
     const bool down = a.row_stride == 1;
-    return checked(cublasDdgmm_64(blas_, down ? CUBLAS_SIDE_LEFT : CUBLAS_SIDE_RIGHT, down ? a.rows : a.cols,
-                                  down ? a.cols : a.rows, a.data, leading_of(a), weights.data, weights.row_stride,
-                                  out.data, down ? a.rows : a.cols),
-                   "cuBLAS dgmm");
+    return call_vendor<double>(context(), GAMHAL_VENDOR(cublasDdgmm_64), down ? CUBLAS_SIDE_LEFT : CUBLAS_SIDE_RIGHT,
+                               down ? a.rows : a.cols, down ? a.cols : a.rows, a.data, leading_of(a), weights.data,
+                               weights.row_stride, out.data, down ? a.rows : a.cols);
   }
 
   ModelMatrixRoute route_;
   Buffer<double> workspace_;
   Buffer<int> pace_;
-  cublasHandle_t blas_;
 };
 
 }  // namespace
@@ -161,9 +154,10 @@ hal::Made<hal::ModelMatrixEngine> Backend::make_model_matrix(Index max_rows, Ind
   Buffer<int> pace;
   if (route.tuned) {
     GAMHAL_TRY(pace, context_->allocate<int>(gram::pace_words(p, route.gram_splits, context_->gpu().multiprocessors)));
+  } else {
+    GAMHAL_TRY(context_->blas());
   }
-  GAMHAL_TRY(auto* blas, context_->blas());
-  return std::make_unique<Engine>(context_, log, route, std::move(workspace), std::move(pace), blas);
+  return std::make_unique<Engine>(context_, log, route, std::move(workspace), std::move(pace));
 }
 
 }  // namespace gamhal::cuda

@@ -1,5 +1,4 @@
 // QR by cuSOLVER or cuBLAS, on a scaled column-major copy, with the checks that they leave out.
-#include <type_traits>
 #include <vector>
 
 #include "cuda/primitives/copy.hpp"
@@ -26,12 +25,10 @@ class VendorQr final : public QrEngine<T> {
       GAMHAL_TRY(addresses_, context.allocate<T*>(2 * copy_.batch));
       return ok();
     }
-    GAMHAL_TRY(auto* solver, context.solver());
     std::size_t host_bytes = 0;
-    GAMHAL_TRY(checked(
-        cusolverDnXgeqrf_bufferSize(solver, nullptr, copy_.rows, copy_.cols, data_type<T>, copy_.data, copy_.rows,
-                                    data_type<T>, tau_.data, data_type<T>, &work_bytes_, &host_bytes),
-        "sizing cuSOLVER's workspace"));
+    GAMHAL_TRY(call_vendor<T>(context, GAMHAL_VENDOR(cusolverDnXgeqrf_bufferSize), nullptr, copy_.rows, copy_.cols,
+                              data_type<T>, copy_.data, copy_.rows, data_type<T>, tau_.data, data_type<T>, &work_bytes_,
+                              &host_bytes));
     GAMHAL_TRY(work_, context.allocate<std::byte>(static_cast<Index>(work_bytes_) + 1));
     GAMHAL_TRY(info_, context.allocate<int>(1));
     host_work_.resize(host_bytes);
@@ -53,34 +50,25 @@ class VendorQr final : public QrEngine<T> {
   }
 
   Result<> factor_looped(Index members) {
-    GAMHAL_TRY(auto* solver, this->context().solver());
     for (Index k = 0; k < members; ++k) {
-      GAMHAL_TRY(checked(cusolverDnXgeqrf(solver, nullptr, copy_.rows, copy_.cols, data_type<T>, copy_.address(0, 0, k),
-                                          copy_.rows, data_type<T>, tau_.address(0, 0, k), data_type<T>, work_.get(),
-                                          work_bytes_, host_work_.data(), host_work_.size(), info_.get()),
-                         "cuSOLVER geqrf"));
+      GAMHAL_TRY(call_vendor<T>(this->context(), GAMHAL_VENDOR(cusolverDnXgeqrf), nullptr, copy_.rows, copy_.cols,
+                                data_type<T>, copy_.address(0, 0, k), copy_.rows, data_type<T>, tau_.address(0, 0, k),
+                                data_type<T>, work_.get(), work_bytes_, host_work_.data(), host_work_.size(),
+                                info_.get()));
     }
     return ok();
   }
 
   Result<> factor_batched(Index members) {
-    GAMHAL_TRY(auto* blas, this->context().blas());
     T** matrices = addresses_.get();
     T** taus = matrices + members;
     GAMHAL_TRY(checked(list_members(this->stream(), copy_.members(0, members), matrices), "listing the members"));
     GAMHAL_TRY(checked(list_members(this->stream(), tau_.members(0, members), taus), "listing the members"));
-    const auto call = [&](auto geqrf) {
-      const auto rows = static_cast<int>(copy_.rows);
-      int info = 0;
-      return checked(
-          geqrf(blas, rows, static_cast<int>(copy_.cols), matrices, rows, taus, &info, static_cast<int>(members)),
-          "cuBLAS geqrfBatched");
-    };
-    if constexpr (std::is_same_v<T, float>) {
-      return call(cublasSgeqrfBatched);
-    } else {
-      return call(cublasDgeqrfBatched);
-    }
+    const auto geqrf = for_type<T>(GAMHAL_VENDOR(cublasSgeqrfBatched), GAMHAL_VENDOR(cublasDgeqrfBatched));
+    const auto rows = static_cast<int>(copy_.rows);
+    int info = 0;
+    return call_vendor<T>(this->context(), geqrf, rows, static_cast<int>(copy_.cols), matrices, rows, taus, &info,
+                          static_cast<int>(members));
   }
 
   DeviceView<T> copy_;

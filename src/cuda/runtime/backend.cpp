@@ -25,7 +25,7 @@ Result<bool> Backend::can_address(const void* pointer) {
   GAMHAL_TRY(const auto scope, context_->enter());
   cudaPointerAttributes attributes{};
   GAMHAL_TRY(checked(cudaPointerGetAttributes(&attributes, pointer), "cudaPointerGetAttributes"));
-  if (attributes.type == cudaMemoryTypeDevice) return attributes.device == context_->ordinal();
+  if (attributes.type == cudaMemoryTypeDevice) return attributes.device == info().ordinal;
   return attributes.type != cudaMemoryTypeUnregistered && attributes.devicePointer == pointer;
 }
 

@@ -17,6 +17,7 @@ class Backend final : public hal::Backend {
   [[nodiscard]] const DeviceInfo& info() const noexcept override { return context_->info(); }
   [[nodiscard]] CUstream_st* stream() const noexcept override { return context_->stream(); }
   Result<> synchronize() override;
+  [[nodiscard]] bool was_reset() const noexcept override { return context_->primary().was_reset(); }
 
   Result<std::shared_ptr<void>> allocate(std::size_t bytes) override;
   Result<bool> can_address(const void* pointer) override;

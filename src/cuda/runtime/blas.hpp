@@ -1,12 +1,10 @@
-// The cuBLAS calls that the engines share, on views. Each names its compute type, so no environment variable changes
-// it.
+// The cuBLAS calls that the engines share, on views.
 #pragma once
 
 #include <algorithm>
-#include <type_traits>
 
 #include "cuda/primitives/sizes.hpp"
-#include "cuda/runtime/context.hpp"
+#include "cuda/runtime/vendor.hpp"
 
 namespace gamhal::cuda {
 
@@ -25,11 +23,7 @@ Result<> in_vendor_parts(Index batch, const Run& run) {
   return ok();
 }
 
-template <class T>
-inline constexpr cudaDataType data_type =
-    std::is_same_v<T, double> ? CUDA_R_64F : (std::is_same_v<T, float> ? CUDA_R_32F : CUDA_R_16F);
-
-/// C = alpha A B + beta C for each member. The operands are double with a double C, or of 16 bits with a float C.
+/// C = alpha A B + beta C for each member. The operands have the type of C, or 16 bits with a float C.
 template <class In, class Out>
 struct BlasProduct {
   DeviceView<const In> a;
@@ -49,9 +43,12 @@ Index leading_of(DeviceView<T> v) {
   return v.row_stride == 1 ? std::max(v.col_stride, v.rows) : v.row_stride;
 }
 
-/// Replaces X by (L Lᵀ)⁻¹ X for each member. L is column-major. A batch needs room for two addresses per member of
-/// one call.
+enum class Triangular { lower, transposed, both };
+
+/// Replaces X by L⁻¹X, by L⁻ᵀX or by (L Lᵀ)⁻¹X for each member. L is column-major. A batch needs room for two addresses
+/// per member of one call.
 template <class T>
-Result<> solve_with_blas(Context& context, DeviceView<T> lower, DeviceView<T> x, T** addresses);
+Result<> solve_with_blas(Context& context, DeviceView<T> lower, DeviceView<T> x, T** addresses,
+                         Triangular with = Triangular::both);
 
 }  // namespace gamhal::cuda

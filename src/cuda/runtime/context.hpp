@@ -11,6 +11,9 @@
 #include "cuda/runtime/memory_pool.hpp"
 #include "cuda/runtime/side_stream.hpp"
 
+struct cublasContext;
+struct cusolverDnContext;
+
 namespace gamhal::cuda {
 
 /// An array in pooled memory.
@@ -23,24 +26,25 @@ Result<DeviceInfo> describe_gpu(int ordinal);
 class Context {
  public:
   static Result<std::shared_ptr<Context>> create(const CudaOptions& options);
-  explicit Context(int ordinal) : ordinal_(ordinal) {}
+  explicit Context(const PrimaryContext& primary) : primary_(primary) {}
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;
   Context(Context&&) = delete;
   Context& operator=(Context&&) = delete;
   ~Context();
 
-  [[nodiscard]] Result<DeviceScope> enter() const { return DeviceScope::enter(ordinal_); }
+  [[nodiscard]] Result<DeviceScope> enter() const { return DeviceScope::enter(primary_); }
 
-  [[nodiscard]] int ordinal() const noexcept { return ordinal_; }
+  [[nodiscard]] const PrimaryContext& primary() const noexcept { return primary_; }
   [[nodiscard]] const DeviceInfo& info() const noexcept { return info_; }
   [[nodiscard]] cudaStream_t stream() const noexcept { return stream_; }
   [[nodiscard]] const GpuTraits& gpu() const noexcept { return gpu_; }
   [[nodiscard]] MemoryPool& device_pool() const noexcept { return *device_pool_; }
 
-  /// The handles are made on first use, which allocates: an engine that may need one asks for it when it is made.
-  Result<cublasHandle_t> blas();
-  Result<cusolverDnHandle_t> solver();
+  /// Each opens its library and makes its handle on first use, which is slow and allocates, but may be done during a
+  /// capture. An engine that is sure to need one asks for it when it is made. vendor.hpp makes the calls.
+  Result<cublasContext*> blas();
+  Result<cusolverDnContext*> solver();
   Result<const SideStream*> side_stream();
 
   /// Uninitialized device memory.
@@ -72,16 +76,16 @@ class Context {
     return std::static_pointer_cast<T>(std::move(memory));
   }
 
-  int ordinal_;
+  PrimaryContext primary_;
   DeviceInfo info_;
   GpuTraits gpu_;
   cudaStream_t stream_ = nullptr;
   bool owns_stream_ = false;
   std::shared_ptr<MemoryPool> device_pool_;
   std::shared_ptr<MemoryPool> mapped_pool_;
-  cublasHandle_t blas_ = nullptr;
   Buffer<std::byte> blas_workspace_;
-  cusolverDnHandle_t solver_ = nullptr;
+  std::shared_ptr<cublasContext> blas_;
+  std::shared_ptr<cusolverDnContext> solver_;
   std::optional<SideStream> side_;
 };
 

@@ -1,41 +1,53 @@
-// Selecting a GPU for the length of a call.
+// Selecting a GPU for the length of a call, in a process that others share.
 #pragma once
 
+#include <optional>
 #include <utility>
 
 #include "cuda/runtime/errors.hpp"
 
+struct CUctx_st;
+
 namespace gamhal::cuda {
 
-/// Makes a GPU current on this thread, and restores the caller's when it ends.
+/// The driver's context that all CUDA runtimes in the process share on one GPU. `cudaDeviceReset` ends it, with all its
+/// memory and streams. The next one has the same handle and another id.
+struct PrimaryContext {
+  CUctx_st* handle = nullptr;
+  unsigned long long id = 0;
+
+  static Result<PrimaryContext> open(int ordinal);
+  [[nodiscard]] bool was_reset() const noexcept;
+};
+
+/// Makes a context current on this thread, in relaxed capture mode, so that allocating and waiting do not break a graph
+/// capture on another stream. When it ends, it restores the caller's mode, and the caller's context or lack of one.
 class DeviceScope {
  public:
-  static Result<DeviceScope> enter(int ordinal) {
-    if (in_forked_child()) return forked_child_error();
-    int previous = 0;
-    GAMHAL_TRY(checked(cudaGetDevice(&previous), "cudaGetDevice"));
-    GAMHAL_TRY(checked(cudaSetDevice(ordinal), "cudaSetDevice"));
-    return DeviceScope(previous == ordinal ? unchanged : previous);
-  }
+  static Result<DeviceScope> enter(const PrimaryContext& context);
 
-  DeviceScope(DeviceScope&& other) noexcept : previous_(std::exchange(other.previous_, unchanged)) {}
+  DeviceScope(DeviceScope&& other) noexcept
+      : context_(std::exchange(other.context_, std::nullopt)), mode_(std::exchange(other.mode_, relaxed)) {}
   DeviceScope& operator=(DeviceScope&&) = delete;
   DeviceScope(const DeviceScope&) = delete;
   DeviceScope& operator=(const DeviceScope&) = delete;
-  ~DeviceScope() {
-    if (previous_ != unchanged) cudaSetDevice(previous_);
-  }
+  ~DeviceScope();
 
  private:
-  static constexpr int unchanged = -1;
-  explicit DeviceScope(int previous) : previous_(previous) {}
-  int previous_;
+  friend PrimaryContext;
+  static constexpr cudaStreamCaptureMode relaxed = cudaStreamCaptureModeRelaxed;
+
+  DeviceScope() = default;
+
+  /// The caller's.
+  std::optional<CUctx_st*> context_;
+  cudaStreamCaptureMode mode_ = relaxed;
 };
 
-/// For destructors: runs `release` on the GPU, unless CUDA can no longer be called.
+/// For destructors: runs `release` in the context, unless that has ended, and taken the resource with it.
 template <class Release>
-void release_on(int ordinal, const Release& release) noexcept {
-  const auto scope = hal::without_exceptions([&] { return DeviceScope::enter(ordinal); });
+void release_on(const PrimaryContext& context, const Release& release) noexcept {
+  const auto scope = hal::without_exceptions([&] { return DeviceScope::enter(context); });
   if (scope) release();
 }
 

@@ -48,6 +48,9 @@ BackendStatus hal::cuda_status() {
 }
 
 Result<std::shared_ptr<hal::Backend>> hal::make_cuda_backend(const CudaOptions& options) {
+  if (options.stream == cudaStreamPerThread) {
+    return invalid("the stream is cudaStreamPerThread, which would be another stream on each thread");
+  }
   GAMHAL_TRY(const int count, cuda::count_devices());
   if (options.ordinal >= count) {
     return Error{.code = Errc::device_unavailable,

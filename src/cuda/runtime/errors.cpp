@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <climits>
 #include <string>
 
 namespace gamhal::cuda {
@@ -39,15 +38,6 @@ Errc code_of(cudaError_t status) {
   }
 }
 
-/// A library reports a lost device as some failure of its own, so the runtime is asked as well.
-Error library_error(int status, bool out_of_memory, const char* what) {
-  // The library has its own copy of the runtime, so ours learns of the loss only from a call that reaches the driver.
-  const cudaError_t cause = cudaStreamQuery(cudaStreamPerThread);
-  cudaGetLastError();
-  if (code_of(cause) == Errc::device_lost) return checked(cause, what).error();
-  return {.code = out_of_memory ? Errc::out_of_memory : Errc::backend_failure, .detail = what, .native = status};
-}
-
 }  // namespace
 
 Result<> checked(cudaError_t status, const char* what) {
@@ -56,21 +46,6 @@ Result<> checked(cudaError_t status, const char* what) {
   return Error{.code = code_of(status),
                .detail = std::string(what) + ": " + cudaGetErrorString(status),
                .native = static_cast<int>(status)};
-}
-
-Result<> checked(cublasStatus_t status, const char* what) {
-  if (status == CUBLAS_STATUS_SUCCESS) return ok();
-  return library_error(status, status == CUBLAS_STATUS_ALLOC_FAILED, what);
-}
-
-Result<> checked(cusolverStatus_t status, const char* what) {
-  if (status == CUSOLVER_STATUS_SUCCESS) return ok();
-  return library_error(status, status == CUSOLVER_STATUS_ALLOC_FAILED, what);
-}
-
-Result<int> vendor_int(Index value) {
-  if (value > INT_MAX) return hal::invalid(std::to_string(value) + " exceeds the 32-bit sizes of cuBLAS and cuSOLVER");
-  return static_cast<int>(value);
 }
 
 bool in_forked_child() noexcept { return forked().load(std::memory_order_relaxed); }

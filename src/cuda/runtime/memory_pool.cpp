@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <string>
 
-#include "cuda/runtime/device_scope.hpp"
-
 namespace gamhal::cuda {
 namespace {
 
@@ -66,7 +64,7 @@ void MemoryPool::trim(std::size_t keep) noexcept {
   }
   if (evicted.empty()) return;
   // Both calls wait for the work that may still use the block.
-  release_on(ordinal_, [&] {
+  release_on(context_, [&] {
     for (const Block& block : evicted) kind_ == Kind::device ? cudaFree(block.memory) : cudaFreeHost(block.memory);
   });
 }

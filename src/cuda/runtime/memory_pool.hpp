@@ -6,7 +6,7 @@
 #include <memory>
 #include <mutex>
 
-#include "gamhal/result.hpp"
+#include "cuda/runtime/device_scope.hpp"
 
 namespace gamhal::cuda {
 
@@ -16,7 +16,8 @@ class MemoryPool : public std::enable_shared_from_this<MemoryPool> {
  public:
   enum class Kind { device, pinned };
 
-  MemoryPool(Kind kind, int ordinal, std::size_t limit) : kind_(kind), ordinal_(ordinal), limit_(limit) {}
+  MemoryPool(Kind kind, const PrimaryContext& context, std::size_t limit)
+      : kind_(kind), context_(context), limit_(limit) {}
   MemoryPool(const MemoryPool&) = delete;
   MemoryPool& operator=(const MemoryPool&) = delete;
   MemoryPool(MemoryPool&&) = delete;
@@ -43,7 +44,7 @@ class MemoryPool : public std::enable_shared_from_this<MemoryPool> {
   void give_back(Blocks& block) noexcept;
 
   Kind kind_;
-  int ordinal_;
+  PrimaryContext context_;
   mutable std::mutex mutex_;
   std::size_t limit_;
   std::size_t cached_bytes_ = 0;

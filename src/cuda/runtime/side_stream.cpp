@@ -2,22 +2,22 @@
 
 namespace gamhal::cuda {
 
-Result<std::shared_ptr<CUevent_st>> make_event(int ordinal) {
+Result<std::shared_ptr<CUevent_st>> make_event(const PrimaryContext& context) {
   cudaEvent_t event = nullptr;
   GAMHAL_TRY(checked(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "cudaEventCreate"));
   return std::shared_ptr<CUevent_st>(
-      event, [ordinal](cudaEvent_t ended) { release_on(ordinal, [&] { cudaEventDestroy(ended); }); });
+      event, [context](cudaEvent_t ended) { release_on(context, [&] { cudaEventDestroy(ended); }); });
 }
 
-Result<SideStream> SideStream::create(int ordinal) {
+Result<SideStream> SideStream::create(const PrimaryContext& context) {
   int lowest = 0;
   int highest = 0;
   GAMHAL_TRY(checked(cudaDeviceGetStreamPriorityRange(&lowest, &highest), "cudaDeviceGetStreamPriorityRange"));
   cudaStream_t stream = nullptr;
   GAMHAL_TRY(checked(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking, highest), "cudaStreamCreate"));
   SideStream side;
-  side.stream_.reset(stream, [ordinal](cudaStream_t ended) { release_on(ordinal, [&] { cudaStreamDestroy(ended); }); });
-  GAMHAL_TRY(side.event_, make_event(ordinal));
+  side.stream_.reset(stream, [context](cudaStream_t ended) { release_on(context, [&] { cudaStreamDestroy(ended); }); });
+  GAMHAL_TRY(side.event_, make_event(context));
   return side;
 }
 

@@ -8,12 +8,12 @@
 namespace gamhal::cuda {
 
 /// An event without timing. The GPU must be current.
-Result<std::shared_ptr<CUevent_st>> make_event(int ordinal);
+Result<std::shared_ptr<CUevent_st>> make_event(const PrimaryContext& context);
 
 /// It has the highest priority, so its blocks take the room that others leave. The GPU must be current in every call.
 class SideStream {
  public:
-  static Result<SideStream> create(int ordinal);
+  static Result<SideStream> create(const PrimaryContext& context);
 
   [[nodiscard]] cudaStream_t get() const noexcept { return stream_.get(); }
   /// Later work here waits for what is queued on `main` now.

@@ -124,15 +124,15 @@ Result<> Transfers::move(std::span<const hal::Transfer> transfers, CopyPath path
 }
 
 Result<> Transfers::reserve_buffers(std::size_t count) {
-  const int ordinal = context_->ordinal();
+  const PrimaryContext& primary = context_->primary();
   while (buffers_.size() < count) {
     PinnedBuffer buffer;
     void* memory = nullptr;
     GAMHAL_TRY(checked(cudaHostAlloc(&memory, buffer_bytes, cudaHostAllocMapped), "pinning a staging buffer"));
     // Freeing waits for the work that uses the buffer.
     buffer.memory.reset(static_cast<std::byte*>(memory),
-                        [ordinal](std::byte* pinned) { release_on(ordinal, [&] { cudaFreeHost(pinned); }); });
-    GAMHAL_TRY(buffer.done, make_event(ordinal));
+                        [primary](std::byte* pinned) { release_on(primary, [&] { cudaFreeHost(pinned); }); });
+    GAMHAL_TRY(buffer.done, make_event(primary));
     buffers_.push_back(std::move(buffer));
   }
   return ok();
