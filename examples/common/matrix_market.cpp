@@ -81,13 +81,17 @@ Words find_banner(TextReader& text) {
     if (lower_case(tag) == "matrixmarket") return words.subspan(1);
   }
   if (text.line() == 0) text.fail("the file is empty");
-  text.fail("not a Matrix Market file: it must start with a header like \"%%MatrixMarket matrix array real general\"");
+  text.fail("not a Matrix Market file: it must start with a header like \"%%MatrixMarket matrix array real general\"" +
+            (text.words().empty() ? "" : ", not " + quote(text.words()[0])));
 }
 
 Header read_banner(TextReader& text) {
   const Words words = find_banner(text);
-  if (words.size() < 4 || (words.size() > 4 && !words[4].starts_with('%'))) {
-    text.fail("the header needs exactly four words after %%MatrixMarket, such as \"matrix array real general\"");
+  if (words.size() < 4) {
+    text.fail("the header needs four words after %%MatrixMarket, such as \"matrix array real general\"");
+  }
+  if (words.size() > 4 && !words[4].starts_with('%')) {
+    text.fail("the header has " + quote(words[4]) + " after its four words; a comment starts with %");
   }
   const std::string format = lower_case(words[1]);
   const std::string field = lower_case(words[2]);
@@ -263,8 +267,6 @@ gamhal::Result<Matrix<double>> parse_matrix_market(std::istream& input, const st
     return header.coordinate ? read_coordinates(text, header) : read_array(text, header);
   } catch (const gamhal::BadResultAccess& failure) {
     return failure.error();
-  } catch (const std::ios_base::failure& failure) {
-    return gamhal::Error{.code = Errc::invalid_argument, .detail = name + ": cannot read: " + failure.code().message()};
   } catch (const std::bad_alloc&) {
     return gamhal::Error{.code = Errc::out_of_memory, .detail = name + ": the file is too large"};
   }

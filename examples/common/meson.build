@@ -1,4 +1,5 @@
-libmatrix_market = static_library('matrix_market', 'matrix_market.cpp', 'text_reader.cpp', dependencies: gamhal_dep)
+libmatrix_market = static_library('matrix_market', 'matrix_market.cpp', 'text_reader.cpp',
+                                  dependencies: [gamhal_dep, dependency('iconv')])
 matrix_market_dep = declare_dependency(
   link_with: libmatrix_market,
   include_directories: include_directories('.'),

@@ -42,7 +42,7 @@ std::string Report::table() const {
 std::string Report::json() const {
   auto object = nlohmann::ordered_json::object();
   for (const auto& field : fields_) std::visit([&](const auto& value) { object[field.first] = value; }, field.second);
-  return object.dump() + '\n';
+  return object.dump(-1, ' ', false, nlohmann::ordered_json::error_handler_t::replace) + '\n';
 }
 
 }  // namespace examples

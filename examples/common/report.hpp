@@ -29,7 +29,7 @@ class Report {
 
   /// A line for each key, with long lists cut short.
   [[nodiscard]] std::string table() const;
-  /// One line, with every number at full precision.
+  /// One line, with every number at full precision, and U+FFFD for bytes that are not UTF-8.
   [[nodiscard]] std::string json() const;
 
  private:

@@ -1,48 +1,48 @@
 #include "text_reader.hpp"
 
+#include <iconv.h>
+
 #include <algorithm>
-#include <array>
+#include <cerrno>
 #include <charconv>
 #include <cmath>
 #include <cstdlib>
-#include <optional>
+#include <ios>
 #include <utility>
 
 namespace examples {
 namespace {
 
-constexpr int end_of_input = std::char_traits<char>::eof();
 constexpr std::size_t longest_line = std::size_t{1} << 20;
+constexpr std::size_t block_bytes = std::size_t{1} << 16;
 
-bool is_blank(char c) { return c == ' ' || c == '\t' || c == '\v' || c == '\f' || c == '\x1a'; }  // DOS ends with ^Z.
-bool is_ascii(char c) { return static_cast<unsigned char>(c) < 0x80; }
+constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+constexpr std::string_view no_break_space = "\xc2\xa0";
+constexpr std::string_view minus_sign = "\xe2\x88\x92";
+constexpr std::string_view replacement_character = "\xef\xbf\xbd";
 
-void append_utf8(std::string& text, int unit) {
-  if (unit >= 0x800) {
-    text += static_cast<char>(0xe0 | (unit >> 12));
-    text += static_cast<char>(0x80 | ((unit >> 6) & 0x3f));
-  } else {
-    text += static_cast<char>(0xc0 | (unit >> 6));
+/// The bytes of the blank that `text` starts with, or 0. DOS ends a file with ^Z.
+std::size_t blank_bytes(std::string_view text) {
+  for (const std::string_view blank : {byte_order_mark, no_break_space}) {
+    if (text.starts_with(blank)) return blank.size();
   }
-  text += static_cast<char>(0x80 | (unit & 0x3f));
+  const char c = text.front();
+  return c == ' ' || c == '\t' || c == '\v' || c == '\f' || c == '\x1a' ? 1 : 0;
 }
 
-/// Drops byte-order marks, and turns the no-break space and the minus sign of pasted text into ASCII.
-std::string to_plain(std::string_view text) {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 3> replacements{
-      {{"\xef\xbb\xbf", ""}, {"\xc2\xa0", " "}, {"\xe2\x88\x92", "-"}}};
-  std::string plain;
-  while (!text.empty()) {
-    const auto* match = std::ranges::find_if(replacements, [&](const auto& r) { return text.starts_with(r.first); });
-    plain += match != replacements.end() ? match->second : text.substr(0, 1);
-    text.remove_prefix(match != replacements.end() ? match->first.size() : 1);
-  }
-  return plain;
+/// iconv's name for UTF-16 that starts with a byte-order mark or an ASCII character; null for any other text.
+const char* utf16_form(std::string_view start) {
+  if (start.size() < 2) return nullptr;
+  if (start.starts_with("\xff\xfe") || (start[0] != 0 && start[1] == 0)) return "UTF-16LE";
+  return start.starts_with("\xfe\xff") || (start[0] == 0 && start[1] != 0) ? "UTF-16BE" : nullptr;
 }
 
-/// Overflow gives infinity, and underflow zero.
+}  // namespace
+
 std::optional<double> to_number(std::string_view word) {
-  if (word.starts_with('+') && !word.starts_with("+-")) word.remove_prefix(1);
+  if (word.starts_with('+') && word.size() > 1 && word[1] != '-' && !word.substr(1).starts_with(minus_sign)) {
+    word.remove_prefix(1);
+  }
   double value = 0;
   const char* last = word.data() + word.size();
   auto parsed = std::from_chars(word.data(), last, value);
@@ -50,18 +50,19 @@ std::optional<double> to_number(std::string_view word) {
 
   std::string text(word);
   std::ranges::replace_if(text, [](char c) { return c == 'D' || c == 'd'; }, 'e');
+  for (auto at = text.find(minus_sign); at != std::string::npos; at = text.find(minus_sign, at)) {
+    text.replace(at, minus_sign.size(), "-");
+  }
   last = text.data() + text.size();
   parsed = std::from_chars(text.data(), last, value);
   if (parsed.ec == std::errc::invalid_argument || parsed.ptr != last) return std::nullopt;
   return parsed.ec == std::errc{} ? value : std::strtod(text.c_str(), nullptr);
 }
 
-}  // namespace
-
 std::string quote(std::string_view word) {
   constexpr std::size_t longest = 40;
   std::string text(word.substr(0, longest));
-  std::ranges::replace_if(text, [](char c) { return !is_ascii(c) || c < ' ' || c == '\x7f'; }, '?');
+  std::ranges::replace_if(text, [](unsigned char c) { return c < ' ' || c > '~'; }, '?');
   return '"' + text + (word.size() > longest ? "...\"" : "\"");
 }
 
@@ -72,57 +73,83 @@ std::string lower_case(std::string_view word) {
 }
 
 TextReader::TextReader(std::streambuf& source, std::string name) : source_(&source), name_(std::move(name)) {
-  const int first = source_->sbumpc();
-  const int second = first == end_of_input ? end_of_input : source_->sbumpc();
-  if (first == 0x1f && second == 0x8b) fail("the file is compressed; unpack it with gunzip");
-  if ((first == 0xff && second == 0xfe) || (first > 0 && second == 0)) encoding_ = Encoding::utf16_little;
-  if ((first == 0xfe && second == 0xff) || (first == 0 && second > 0)) encoding_ = Encoding::utf16_big;
-  for (const int byte : {second, first}) {
-    if (byte != end_of_input) unread_ += static_cast<char>(byte);
+  read_block();
+  if (undecoded_.starts_with("\x1f\x8b")) fail("the file is compressed; unpack it with gunzip");
+  if (const char* form = utf16_form(undecoded_)) {
+    iconv_t opened = iconv_open("UTF-8", form);
+    if (reinterpret_cast<std::intptr_t>(opened) == -1) fail(std::string("this system's iconv cannot read ") + form);
+    decoder_.reset(opened, iconv_close);
   }
 }
 
-int TextReader::next_byte() {
-  if (unread_.empty()) return source_->sbumpc();
-  const int byte = std::char_traits<char>::to_int_type(unread_.back());
-  unread_.pop_back();
-  return byte;
+bool TextReader::read_block() {
+  const std::size_t kept = undecoded_.size();
+  undecoded_.resize(kept + block_bytes);
+  try {
+    undecoded_.resize(kept + static_cast<std::size_t>(source_->sgetn(&undecoded_[kept], block_bytes)));
+  } catch (const std::ios_base::failure& failure) {
+    throw gamhal::BadResultAccess(
+        {.code = gamhal::Errc::invalid_argument, .detail = name_ + ": cannot read: " + failure.code().message()});
+  }
+  return undecoded_.size() > kept;
 }
 
-int TextReader::next_unit() {
-  const int first = next_byte();
-  if (encoding_ == Encoding::bytes || first == end_of_input) return first;
-  const int second = next_byte();
-  if (second == end_of_input) fail("the file ends in the middle of a UTF-16 character");
-  return encoding_ == Encoding::utf16_little ? first | (second << 8) : (first << 8) | second;
+void TextReader::decode() {
+  if (!decoder_) {
+    decoded_.swap(undecoded_);
+    undecoded_.clear();
+    return;
+  }
+  decoded_.resize(2 * undecoded_.size());
+  char* in = undecoded_.data();
+  char* out = decoded_.data();
+  std::size_t in_left = undecoded_.size();
+  std::size_t out_left = decoded_.size();
+  // Half a surrogate pair may stand in a comment, but must not vanish from a number.
+  while (iconv(decoder_.get(), &in, &in_left, &out, &out_left) == static_cast<std::size_t>(-1) && errno == EILSEQ) {
+    out = std::ranges::copy(replacement_character, out).out;
+    out_left -= replacement_character.size();
+    in += 2;
+    in_left -= 2;
+  }
+  decoded_.resize(decoded_.size() - out_left);
+  undecoded_.erase(0, undecoded_.size() - in_left);
+}
+
+bool TextReader::has_more() {
+  while (position_ == decoded_.size()) {
+    position_ = 0;
+    decode();
+    if (!decoded_.empty() || read_block()) continue;
+    if (!undecoded_.empty()) fail("the file ends in the middle of a UTF-16 character");
+    return false;
+  }
+  return true;
 }
 
 bool TextReader::read_line() {
   text_.clear();
-  int unit = next_unit();
-  if (after_return_ && unit == '\n') unit = next_unit();
-  if (unit == end_of_input) return false;
+  if (after_return_ && has_more() && decoded_[position_] == '\n') ++position_;
+  after_return_ = false;
+  if (!has_more()) return false;
   ++line_;
-  for (; unit != end_of_input && unit != '\n' && unit != '\r'; unit = next_unit()) {
-    if (unit == 0) fail("a zero byte: this is not a text file");
+  while (has_more()) {
+    const char c = decoded_[position_++];
+    after_return_ = c == '\r';
+    if (c == '\n' || c == '\r') break;
+    if (c == 0) fail("a zero byte: this is not a text file");
     if (text_.size() >= longest_line) fail("the line is longer than 1 MiB");
-    if (unit < 0x80 || encoding_ == Encoding::bytes) {
-      text_ += static_cast<char>(unit);
-    } else {
-      append_utf8(text_, unit);
-    }
+    text_ += c;
   }
-  after_return_ = unit == '\r';
   return true;
 }
 
 void TextReader::split_line() {
-  if (!std::ranges::all_of(text_, is_ascii)) text_ = to_plain(text_);
-  const auto end = text_.cend();
-  for (auto first = std::find_if_not(text_.cbegin(), end, is_blank); first != end;) {
-    const auto last = std::find_if(first, end, is_blank);
-    words_.emplace_back(first, last);
-    first = std::find_if_not(last, end, is_blank);
+  for (std::string_view rest = text_; !rest.empty();) {
+    std::size_t size = 0;
+    while (size < rest.size() && blank_bytes(rest.substr(size)) == 0) ++size;
+    if (size > 0) words_.push_back(rest.substr(0, size));
+    rest.remove_prefix(size > 0 ? size : blank_bytes(rest));
   }
 }
 

@@ -11,6 +11,7 @@
 
 #include "matrix_market.hpp"
 #include "symmetric_system.hpp"
+#include "text_reader.hpp"
 
 namespace gam {
 namespace {
@@ -53,27 +54,35 @@ std::vector<Penalty> read_penalties(const Matrix& x, const fs::path& folder) {
   return penalties;
 }
 
+/// The term on the current line, whose columns must lie from `least` to `most`, counting from 1.
+Term read_term(const examples::TextReader& text, Index least, Index most) {
+  const auto& words = text.words();
+  const std::string rule = "a term is FIRST LAST NAME, separated by spaces";
+  if (words.size() < 2) text.fail(rule);
+  // The name may follow the last column without a space.
+  const std::string_view last_word =
+      examples::to_number(words[1]) ? words[1] : words[1].substr(0, words[1].find_first_not_of("+0123456789"));
+  const bool joined = last_word.size() < words[1].size();
+  if (last_word.empty() || (!joined && words.size() < 3)) text.fail(rule);
+
+  const Index first = text.whole(words[0], "the first column");
+  const Index last = text.whole(last_word, "the last column");
+  if (first < least || last < first || last > most) {
+    text.fail("the term has columns " + std::to_string(first) + " to " + std::to_string(last) +
+              ", but the terms' columns must rise from 1 to at most " + std::to_string(most));
+  }
+  const char* name = joined ? std::to_address(last_word.end()) : words[2].data();
+  return {std::string(name, std::to_address(words.back().end())), first - 1, last - first + 1};
+}
+
 std::vector<Term> read_terms(const fs::path& path, Index p) {
-  std::vector<Term> terms;
-  std::ifstream file(path);
+  std::ifstream file(path, std::ios::binary);
   if (!file) throw std::runtime_error("cannot read " + path.string());
-  Index end = 0;
-  int number = 0;
-  for (std::string line; std::getline(file, line);) {
-    ++number;
-    line.erase(line.find_last_not_of(" \t\r") + 1);
-    if (line.empty()) continue;
-    std::istringstream words(line);
-    Index first = 0;
-    Index last = 0;
-    std::string name;
-    if (!std::getline(words >> first >> last >> std::ws, name) || first <= end || last < first || last > p) {
-      throw std::runtime_error(path.string() + ": line " + std::to_string(number) +
-                               " must be FIRST LAST NAME, with columns that rise from 1 to at most " +
-                               std::to_string(p));
-    }
-    terms.push_back({name, first - 1, last - first + 1});
-    end = last;
+  examples::TextReader text(*file.rdbuf(), path);
+  std::vector<Term> terms;
+  while (text.next_line()) {
+    if (text.words()[0].starts_with('%')) continue;
+    terms.push_back(read_term(text, terms.empty() ? 1 : terms.back().first + terms.back().size + 1, p));
   }
   return terms;
 }

@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "run.hpp"
+#include "saved_text.hpp"
 
 namespace gamhal::test {
 namespace {
@@ -172,6 +173,40 @@ HOST_TEST("gam_reml names the file that does not suit") {
                  {"cannot write", "such.csv"});
   std::ofstream(folder.path("terms.txt")) << "2 3 s(x)\n";
   expect_failure(attempt("gaussian"), 1, {"terms.txt: line 1"});
+}
+
+HOST_TEST("gam_reml reads terms.txt however it was saved") {
+  const Folder folder;
+  folder.put("X", 3, {1, 1, 1, 1, 1, 0, 1, 2, 3, 4, 0, 1, 4, 9, 16});
+  folder.put("y", 1, {1, 3, 2, 7, 4});
+  const auto attempt = [&](const std::string& terms) {
+    std::ofstream(folder.path("terms.txt"), std::ios::binary) << terms;
+    return run({"gam_reml", folder.path(), "--family", "gaussian", "--device", "reference", "--json"});
+  };
+  const auto expect_terms = [&](const std::string& terms, const std::string& names) {
+    const Outcome outcome = attempt(terms);
+    INFO(terms << outcome.err << outcome.out);
+    REQUIRE(outcome.status == 0);
+    CHECK(outcome.out.find("\"terms\":[" + names + ']') != std::string::npos);
+    CHECK(relative_error(Json(outcome.out).numbers("term_edf"), {1, 2}) < 1e-10);
+  };
+  const std::string plain = "1 1 mean\n2 3 s(H\u00f6he)\n";
+  const std::u16string wide = u"1 1 mean\r\n2 3 s(H\u00f6he)\r\n";
+  for (const std::string& text :
+       {plain, "\ufeff" + plain, "% first last name\n\n" + plain + "\x1a", plain.substr(0, plain.size() - 1),
+        replaced(plain, '\n', "\r"), replaced(plain, '\n', " \t\r\n"), replaced(plain, ' ', "\t"),
+        replaced(plain, ' ', "\u00a0"), replaced(plain, '3', "3.0e+00"), utf16(wide, true), utf16(wide, false),
+        utf16(u"\ufeff" + wide, true), utf16(u"\ufeff" + wide, false)}) {
+    expect_terms(text, "\"mean\",\"s(H\u00f6he)\"");
+  }
+  expect_terms("1 1mean\n2 3 a  %in%\u00a0\u2212b\n", "\"mean\",\"a  %in%\u00a0\u2212b\"");
+  expect_terms("1 1 mean\n2 3 s(H\xf6he)\n", "\"mean\",\"s(H\ufffdhe)\"");
+  CHECK(attempt("").out.find("\"terms\":[]") != std::string::npos);
+
+  expect_failure(attempt("1 1 mean\r2;3;s(x)\r"), 1, {"terms.txt: line 2", "separated by spaces"});
+  expect_failure(attempt("1 1\n"), 1, {"terms.txt: line 1", "FIRST LAST NAME"});
+  expect_failure(attempt("1 2.5 mean\n"), 1, {"terms.txt: line 1", "whole number", "2.5"});
+  expect_failure(attempt("1 2 mean\n2 3 s(x)\n"), 1, {"terms.txt: line 2", "columns 2 to 3"});
 }
 
 HOST_TEST("gam_reml refuses a wrong command line") {

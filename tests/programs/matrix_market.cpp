@@ -8,6 +8,7 @@
 #include <sstream>
 
 #include "fuzz/reader_fault.hpp"
+#include "saved_text.hpp"
 #include "support/harness.hpp"
 
 namespace gamhal::test {
@@ -42,21 +43,6 @@ void expect_refused(const std::string& text, int line, const std::string& phrase
   expect_error(read, code);
   CHECK(outcome.find("a.mtx: line " + std::to_string(line) + ": ") != std::string::npos);
   CHECK_MESSAGE(outcome.find(phrase) != std::string::npos, phrase);
-}
-
-std::string replaced(const std::string& text, char old, const std::string& fresh) {
-  std::string result;
-  for (const char c : text) result += c == old ? fresh : std::string(1, c);
-  return result;
-}
-
-std::string utf16(const std::u16string& text, bool little) {
-  std::string bytes;
-  for (const char16_t unit : text) {
-    bytes += static_cast<char>(little ? unit & 0xff : unit >> 8);
-    bytes += static_cast<char>(little ? unit >> 8 : unit & 0xff);
-  }
-  return bytes;
 }
 
 }  // namespace
@@ -94,6 +80,32 @@ HOST_TEST("the reader takes a file however it was saved") {
   expect_refused(replaced(file("array real general\n\n1 1\nx\n"), '\n', "\r\n"), 4, "\"x\"");
 }
 
+HOST_TEST("the reader takes any bytes in a comment, and drops none from a number") {
+  CHECK(rows_of(parse(file("array real general\n% Gr\xf6\xdf\xe9 \xff\n1 1\n15\n"))) == "15");
+  expect_refused(file("array real general\n1 1\n1\xff"
+                      "5\n"),
+                 3, "is not a number");
+  const std::u16string header = u"%%MatrixMarket matrix array real general\n";
+  for (const bool little : {true, false}) {
+    for (const char16_t half : {char16_t{0xd83d}, char16_t{0xde00}}) {
+      CHECK(rows_of(parse(utf16(header + u'%' + half + u"\n1 1\n15\n", little))) == "15");
+      expect_refused(utf16(header + u"1 1\n1" + half + u"5\n", little), 3, "is not a number");
+    }
+    expect_refused(utf16(header + u"1 1\n15", little) + '5', 3, "middle of a UTF-16 character");
+  }
+}
+
+HOST_TEST("the reader takes characters and line ends that straddle its blocks") {
+  std::u16string comments;
+  for (int line = 0; line < 30000; ++line) comments += u"%\U0001f600\r\n";
+  for (std::size_t shift = 0; shift < 5; ++shift) {
+    const std::u16string text =
+        std::u16string(shift, u' ') + comments + u"%%MatrixMarket matrix array real general\n1 1\n";
+    CHECK(rows_of(parse(utf16(text + u"\u22121e\u22122", true))) == "-0.01");
+    expect_refused(utf16(text + u"x", false), 30003, "\"x\"");
+  }
+}
+
 HOST_TEST("the reader takes either triangle, and guesses nothing") {
   CHECK(rows_of(parse(file("coordinate real symmetric\n2 2 2\n1 2 7\n2 2 1\n"))) == "0 7; 7 1");
   CHECK(rows_of(parse(file("coordinate real symmetric\n2 2 2\n1 2 7\n2 1 7\n"))) == "0 7; 7 0");
@@ -121,7 +133,7 @@ HOST_TEST("the reader takes every spelling of a number, and nothing else") {
                                     {"0.30000000000000004", 0.1 + 0.2}}) {
     CHECK(parse(start + word).value()(0) == value);
   }
-  for (const char* word : {"1,5", "1.5x", "1e", "+-1", "0x10", "-", "1.2.3", "5%"}) {
+  for (const char* word : {"1,5", "1.5x", "1e", "+-1", "+\u22121", "0x10", "-", "1.2.3", "5%"}) {
     expect_refused(start + word, 3, "is not a number");
   }
   for (const char* word : {"nan", "-NaN", "NA", "inf", "+Infinity", "1e999", "-1D999"}) {
@@ -137,6 +149,8 @@ HOST_TEST("the reader names the line of a malformed file") {
   expect_refused(std::string(9, '\0'), 1, "not a text file");
   expect_refused(std::string(2 << 20, '1'), 1, "longer");
   expect_refused(file("array real\n"), 1, "four words");
+  expect_refused(file("array real general caf\u00e9\n"), 1, "\"caf??\" after its four words");
+  expect_refused("\x1b[31m" + file("array real general\n"), 1, "not \"?[31m%%MatrixMarket\"");
   expect_refused(file("dense real general\n"), 1, "\"dense\"");
   expect_refused(file("array pattern general\n"), 1, "pattern");
   expect_refused(file("array real general\n% note\n"), 2, "before its size line");
