@@ -24,6 +24,7 @@ c_abi_sources = files(
   'c_abi/device.cpp',
   'c_abi/errors.cpp',
   'c_abi/fitting_plans.cpp',
+  'c_abi/fp4.cpp',
   'c_abi/one_call.cpp',
   'c_abi/plan_call.cpp',
   'c_abi/solver_plans.cpp',

@@ -21,6 +21,17 @@ namespace gamhal {
 GAMHAL_API Result<> nvfp4_dual_gemm(Device& device, const Fp4Input& a, const Fp4Input& b1, const Fp4Input& b2,
                                     DeviceView<std::uint16_t> c) noexcept;
 
+struct DualGemmOptions {
+  /// The per-tensor scales, by which each operand's values are multiplied: 1 × 1 for each member. An absent one is 1.
+  DeviceView<const float> a_scale{};
+  DeviceView<const float> b1_scale{};
+  DeviceView<const float> b2_scale{};
+};
+
+/// The same for operands with per-tensor scales, which are applied to the sums before SiLU.
+GAMHAL_API Result<> nvfp4_dual_gemm(Device& device, const Fp4Input& a, const Fp4Input& b1, const Fp4Input& b2,
+                                    DeviceView<std::uint16_t> c, const DualGemmOptions& options) noexcept;
+
 /// C = quantize(A) Bᵀ, summed in fp32. A is M × K in bf16, B is N × K in MXFP4, and C is M × N in bf16.
 GAMHAL_API Result<> mxfp4_gemm(Device& device, DeviceView<const std::uint16_t> a, const Fp4Input& b,
                                DeviceView<std::uint16_t> c) noexcept;

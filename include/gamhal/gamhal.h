@@ -90,7 +90,7 @@ gamhal_status gamhal_device_release_workspace(gamhal_device* device);
 
 /* ---- Views and buffers */
 
-enum { GAMHAL_F64 = 1, GAMHAL_F32 = 2 };
+enum { GAMHAL_F64 = 1, GAMHAL_F32 = 2, GAMHAL_U8 = 8, GAMHAL_U16 = 16 };
 enum { GAMHAL_HOST = 1, GAMHAL_DEVICE = 2 };
 
 /* Element (i, j) of member k is data[i * row_stride + j * col_stride + k * batch_stride]. An input is never written. */
@@ -187,6 +187,37 @@ gamhal_status gamhal_batched_qr(gamhal_device* device, const gamhal_view* a, con
 gamhal_status gamhal_least_squares(gamhal_device* device, const gamhal_view* a, const gamhal_view* b,
                                    const gamhal_view* x, const gamhal_view* residual_norm,
                                    const gamhal_batch_options* options, gamhal_member_status* status);
+
+/* ---- FP4: device views, in U8 for codes and scales, and in U16 for the bits of fp16 and bf16. Each call only queues.
+ */
+
+enum { GAMHAL_NVFP4 = 0, GAMHAL_MXFP4 = 1 };
+enum { GAMHAL_SCALES_PLAIN = 0, GAMHAL_SCALES_TILED = 1 };
+
+typedef struct gamhal_fp4_view {
+  gamhal_view codes, scales;
+  int64_t layout;
+} gamhal_fp4_view;
+
+/* The per-tensor scales are optional, and F32. */
+typedef struct gamhal_dual_gemm_options {
+  int64_t size;
+  const gamhal_view *a_scale, *b1_scale, *b2_scale;
+} gamhal_dual_gemm_options;
+
+gamhal_status gamhal_nvfp4_dual_gemm(gamhal_device* device, const gamhal_fp4_view* a, const gamhal_fp4_view* b1,
+                                     const gamhal_fp4_view* b2, const gamhal_view* c,
+                                     const gamhal_dual_gemm_options* options);
+gamhal_status gamhal_mxfp4_gemm(gamhal_device* device, const gamhal_view* a, const gamhal_fp4_view* b,
+                                const gamhal_view* c);
+gamhal_status gamhal_mxfp4_quantize(gamhal_device* device, const gamhal_view* values, const gamhal_fp4_view* packed);
+gamhal_status gamhal_fp4_dequantize(gamhal_device* device, int32_t format, const gamhal_fp4_view* packed,
+                                    const gamhal_view* values);
+gamhal_status gamhal_tiled_scale_bytes(int32_t format, int64_t rows, int64_t k, int64_t* out);
+gamhal_status gamhal_tile_scales(gamhal_device* device, int32_t format, const gamhal_view* plain,
+                                 const gamhal_view* tiled);
+gamhal_status gamhal_untile_scales(gamhal_device* device, int32_t format, const gamhal_view* tiled,
+                                   const gamhal_view* plain);
 
 /* ---- Plans: each view may be on the device or on the host.
  *

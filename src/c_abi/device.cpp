@@ -65,7 +65,7 @@ gamhal_status gamhal_device_release_workspace(gamhal_device* device) {
 gamhal_status gamhal_buffer_create(gamhal_device* device, int32_t type, int64_t rows, int64_t cols, int64_t batch,
                                    gamhal_buffer** out) {
   return create(__func__, out, [&] {
-    return with_type(type, [&]<class T>(T) {
+    return with_element_type(type, [&]<class T>(T) {
       auto memory = DeviceMatrix<T>::create(device_of(device), rows, cols, batch).value();
       const DeviceView<T> v = memory.view();
       return gamhal_buffer{
@@ -83,7 +83,7 @@ void gamhal_buffer_destroy(gamhal_buffer* buffer) { delete buffer; }
 
 gamhal_status gamhal_upload(gamhal_device* device, const gamhal_view* source, const gamhal_view* target) {
   return call(__func__, [&] {
-    with_type(required("source", source).type, [&]<class T>(T) {
+    with_element_type(required("source", source).type, [&]<class T>(T) {
       upload(device_of(device), on_host<const T>("source", source), typed<T, Space::device>("target", target)).value();
     });
   });
@@ -91,7 +91,7 @@ gamhal_status gamhal_upload(gamhal_device* device, const gamhal_view* source, co
 
 gamhal_status gamhal_download(gamhal_device* device, const gamhal_view* source, const gamhal_view* target) {
   return call(__func__, [&] {
-    with_type(required("source", source).type, [&]<class T>(T) {
+    with_element_type(required("source", source).type, [&]<class T>(T) {
       download(device_of(device), typed<const T, Space::device>("source", source), on_host<T>("target", target))
           .value();
     });

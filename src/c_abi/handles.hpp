@@ -11,7 +11,9 @@ struct gamhal_device {
 };
 
 struct gamhal_buffer {
-  std::variant<gamhal::DeviceMatrix<double>, gamhal::DeviceMatrix<float>> memory;
+  std::variant<gamhal::DeviceMatrix<double>, gamhal::DeviceMatrix<float>, gamhal::DeviceMatrix<std::uint8_t>,
+               gamhal::DeviceMatrix<std::uint16_t>>
+      memory;
   gamhal_view view;
 };
 

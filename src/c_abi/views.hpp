@@ -3,17 +3,26 @@
 
 #include <algorithm>
 #include <string>
-#include <type_traits>
 
 #include "c_abi/call.hpp"
 #include "hal/validate.hpp"
 
 namespace gamhal::c_abi {
 
-template <class T>
-inline constexpr std::int32_t type_code = std::is_same_v<const T, const float> ? GAMHAL_F32 : GAMHAL_F64;
+struct ElementType {
+  std::int32_t code;
+  const char* name;
+};
 
-/// Calls `body(T{})` for the type that has this code.
+constexpr ElementType element_type(double /*any*/) { return {GAMHAL_F64, "GAMHAL_F64"}; }
+constexpr ElementType element_type(float /*any*/) { return {GAMHAL_F32, "GAMHAL_F32"}; }
+constexpr ElementType element_type(std::uint8_t /*any*/) { return {GAMHAL_U8, "GAMHAL_U8"}; }
+constexpr ElementType element_type(std::uint16_t /*any*/) { return {GAMHAL_U16, "GAMHAL_U16"}; }
+
+template <class T>
+inline constexpr std::int32_t type_code = element_type(T{}).code;
+
+/// Calls `body(T{})` for the floating-point type that has this code.
 template <class Body>
 auto with_type(std::int32_t type, const Body& body) {
   if (type == GAMHAL_F32) return body(float{});
@@ -21,12 +30,19 @@ auto with_type(std::int32_t type, const Body& body) {
   return body(double{});
 }
 
+/// The same for any type that a buffer can hold.
+template <class Body>
+auto with_element_type(std::int32_t type, const Body& body) {
+  if (type == GAMHAL_U8) return body(std::uint8_t{});
+  if (type == GAMHAL_U16) return body(std::uint16_t{});
+  if (type != GAMHAL_F64 && type != GAMHAL_F32) refuse("the type is " + std::to_string(type) + ", which is unknown");
+  return with_type(type, body);
+}
+
 template <class T, Space S>
 View<T, S> typed(const char* name, const gamhal_view* given) {
   const gamhal_view& v = required(name, given);
-  if (v.type != type_code<T>) {
-    refuse(std::string(name) + " must have the type " + (type_code<T> == GAMHAL_F32 ? "GAMHAL_F32" : "GAMHAL_F64"));
-  }
+  if (v.type != type_code<T>) refuse(std::string(name) + " must have the type " + element_type(T{}).name);
   if (v.space != (S == Space::host ? GAMHAL_HOST : GAMHAL_DEVICE)) {
     refuse(std::string(name) + " must have the space " + (S == Space::host ? "GAMHAL_HOST" : "GAMHAL_DEVICE"));
   }

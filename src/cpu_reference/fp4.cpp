@@ -131,14 +131,15 @@ void fill_member(Fp4Format format, DeviceView<std::uint16_t> target, Index membe
 class Fp4Backend final : public hal::Fp4Backend {
  public:
   Result<> dual_gemm(const hal::Fp4Source& a, const hal::Fp4Source& b1, const hal::Fp4Source& b2,
-                     DeviceView<std::uint16_t> c) override {
+                     const hal::TensorScales& scales, DeviceView<std::uint16_t> c) override {
     for (Index k = 0; k < c.batch; ++k) {
       const Rows left = decoded(a, k);
       const Rows gate = decoded(b1, k);
       const Rows up = decoded(b2, k);
       fill_member(Fp4Format::nvfp4, c, k, [&](Index i, Index j) {
-        const double x = product(left, gate, i, j);
-        return x / (1 + std::exp(-x)) * product(left, up, i, j);
+        const double x = static_cast<float>(product(left, gate, i, j) * scales.gate(k));
+        const double y = static_cast<float>(product(left, up, i, j) * scales.up(k));
+        return x / (1 + std::exp(-x)) * y;
       });
     }
     return ok();

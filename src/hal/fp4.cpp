@@ -96,6 +96,11 @@ Result<> convert_scales(Device& device, Fp4Format format, DeviceView<const std::
 
 Result<> nvfp4_dual_gemm(Device& device, const Fp4Input& a, const Fp4Input& b1, const Fp4Input& b2,
                          DeviceView<std::uint16_t> c) noexcept {
+  return nvfp4_dual_gemm(device, a, b1, b2, c, {});
+}
+
+Result<> nvfp4_dual_gemm(Device& device, const Fp4Input& a, const Fp4Input& b1, const Fp4Input& b2,
+                         DeviceView<std::uint16_t> c, const DualGemmOptions& options) noexcept {
   return hal::public_call("nvfp4_dual_gemm", [&]() -> Result<> {
     constexpr auto format = Fp4Format::nvfp4;
     GAMHAL_TRY(auto* backend, hal::backend_of(device));
@@ -106,7 +111,12 @@ Result<> nvfp4_dual_gemm(Device& device, const Fp4Input& a, const Fp4Input& b1, 
     GAMHAL_TRY(const auto left, packed_argument(views, {"a.codes", "a.scales"}, format, a, a_shape));
     GAMHAL_TRY(const auto gate, packed_argument(views, {"b1.codes", "b1.scales"}, format, b1, b_shape));
     GAMHAL_TRY(const auto up, packed_argument(views, {"b2.codes", "b2.scales"}, format, b2, b_shape));
-    return c.empty() ? ok() : backend->fp4().dual_gemm(left, gate, up, c);
+    hal::TensorScales scales{options.a_scale, options.b1_scale, options.b2_scale};
+    GAMHAL_TRY(views.optional("a_scale", scales.a, {1, 1, a_shape.batch}));
+    GAMHAL_TRY(views.optional("b1_scale", scales.b1, {1, 1, a_shape.batch}));
+    GAMHAL_TRY(views.optional("b2_scale", scales.b2, {1, 1, a_shape.batch}));
+    if (a_shape.cols == 0) scales = {};  // There is no value for even a NaN to scale.
+    return c.empty() ? ok() : backend->fp4().dual_gemm(left, gate, up, scales, c);
   });
 }
 

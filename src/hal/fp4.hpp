@@ -10,7 +10,7 @@ namespace gamhal::hal {
 
 class Fp4Backend : public Interface {
  public:
-  virtual Result<> dual_gemm(const Fp4Source& a, const Fp4Source& b1, const Fp4Source& b2,
+  virtual Result<> dual_gemm(const Fp4Source& a, const Fp4Source& b1, const Fp4Source& b2, const TensorScales& scales,
                              DeviceView<std::uint16_t> c) = 0;
   virtual Result<> quantized_gemm(DeviceView<const std::uint16_t> a, const Fp4Source& b,
                                   DeviceView<std::uint16_t> c) = 0;

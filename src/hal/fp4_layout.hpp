@@ -55,6 +55,22 @@ struct Fp4Matrix {
   [[nodiscard]] constexpr Index depth() const { return 2 * codes.cols; }
 };
 
+/// The per-tensor scales of the dual product's operands, each 1 × 1 for a member, or absent.
+struct TensorScales {
+  DeviceView<const float> a{};
+  DeviceView<const float> b1{};
+  DeviceView<const float> b2{};
+
+  /// What a member's A B₁ᵀ and A B₂ᵀ are multiplied by. These read the device's memory.
+  [[nodiscard]] constexpr float gate(Index member) const { return value(a, member) * value(b1, member); }
+  [[nodiscard]] constexpr float up(Index member) const { return value(a, member) * value(b2, member); }
+
+ private:
+  static constexpr float value(const DeviceView<const float>& scale, Index member) {
+    return scale.data != nullptr ? scale.data[member * scale.batch_stride] : 1;
+  }
+};
+
 using Fp4Source = Fp4Matrix<const std::uint8_t>;
 using Fp4Target = Fp4Matrix<std::uint8_t>;
 

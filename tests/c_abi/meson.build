@@ -1,5 +1,5 @@
-libc_scenarios = static_library('c_scenarios', 'caller.cpp', 'scenarios.cpp', dependencies: test_compile_dep,
-                                override_options: ['optimization=1'])
+libc_scenarios = static_library('c_scenarios', 'caller.cpp', 'fp4_scenario.cpp', 'scenarios.cpp',
+                                dependencies: test_compile_dep, override_options: ['optimization=1'])
 
 test_c_abi = executable('test_c_abi', 'calls.cpp', link_with: libc_scenarios, dependencies: test_support_dep,
                         override_options: ['optimization=0'])

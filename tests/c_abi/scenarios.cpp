@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "c_abi/fp4_scenario.hpp"
 #include "support/harness.hpp"
 
 namespace gamhal::test {
@@ -260,6 +261,7 @@ std::span<const Scenario> scenarios() {
   static constexpr std::array all{
       Scenario{"solves", solves, false, false},
       Scenario{"batched solves", batched_solves, false, true},
+      Scenario{"FP4", fp4_functions, false, false},
       Scenario{"Cholesky plan", cholesky_plan, true, true},
       Scenario{"refinement plan", refinement_plan, true, false},
       Scenario{"QR plan", qr_plan, true, true},

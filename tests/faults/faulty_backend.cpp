@@ -118,8 +118,8 @@ struct Fp4 : Relay<hal::Fp4Backend, hal::Fp4Backend*> {
   using Relay::Relay;
   using Packed = const hal::Fp4Source&;
   using Values = DeviceView<std::uint16_t>;
-  Result<> dual_gemm(Packed a, Packed b1, Packed b2, Values c) override {
-    return relay(&Inner::dual_gemm, a, b1, b2, c);
+  Result<> dual_gemm(Packed a, Packed b1, Packed b2, const hal::TensorScales& scales, Values c) override {
+    return relay(&Inner::dual_gemm, a, b1, b2, scales, c);
   }
   Result<> quantized_gemm(DeviceView<const std::uint16_t> a, Packed b, Values c) override {
     return relay(&Inner::quantized_gemm, a, b, c);

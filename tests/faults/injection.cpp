@@ -1,12 +1,10 @@
 // Fails each backend call, and each allocation, of every operation in turn. The calls go through the C ABI, and so
 // through every layer.
-#include <array>
 #include <string>
 
 #include "c_abi/scenarios.hpp"
 #include "faults/faulty_backend.hpp"
 #include "faults/heap.hpp"
-#include "gamhal/fp4.hpp"
 #include "support/cuda_tools.hpp"
 #include "support/harness.hpp"
 
@@ -49,41 +47,6 @@ void fail_each_event(const Target& target, Device& device, Fuse& fuse, gamhal_st
   expect_at_most(static_cast<double>(memory_in_use() - before), 0, "what leaked");
 }
 
-/// The FP4 operations have no C functions. Every code and scale here stands for 1.
-void use_fp4(Device& device) {
-  const auto checked = [](const auto& operation) {
-    call([&] {
-      const auto result = operation();
-      return result ? GAMHAL_OK : static_cast<gamhal_status>(result.assume_error().code);
-    });
-  };
-  const auto filled = [&]<class T>(Index size, T value) {
-    DeviceMatrix<T> array;
-    checked([&] {
-      auto made = upload(device, HostView<const T>{&value, size, 1, 0, 0});
-      if (made) array = std::move(made.assume_value());
-      return made;
-    });
-    return array;
-  };
-  constexpr Index k = 32;
-  auto codes = filled(k / 2, std::uint8_t{0x22});
-  auto scales = filled(2, std::uint8_t{0x38});
-  auto tiled = filled(512, std::uint8_t{0});
-  auto values = filled(k, std::uint16_t{0x3f80});
-  auto c = filled(2, std::uint16_t{0});
-  const Fp4Input nvfp4{codes.view().transposed(), tiled.view(), ScaleLayout::tiled};
-  const Fp4Output mxfp4{codes.view().transposed(), scales.view().block(0, 0, 1, 1)};
-  checked([&] { return tile_scales(device, Fp4Format::nvfp4, scales.view().transposed(), tiled); });
-  checked([&] { return nvfp4_dual_gemm(device, nvfp4, nvfp4, nvfp4, c.view().block(0, 0, 1, 1)); });
-  checked([&] { return mxfp4_quantize(device, values.view().transposed(), mxfp4); });
-  checked([&] { return fp4_dequantize(device, Fp4Format::mxfp4, mxfp4, values.view().transposed()); });
-  checked([&] { return mxfp4_gemm(device, values.view().transposed(), mxfp4, c.view().block(1, 0, 1, 1)); });
-  std::array<std::uint16_t, 2> found{};
-  checked([&] { return download(device, c, view(found)); });
-  expect(found == std::array<std::uint16_t, 2>{0x6400, 0x4200}, "the products are 1024 in fp16, and 32 in bf16");
-}
-
 void fail_each_event(const Target& target, Device& device, Fuse& fuse, gamhal_status expected) {
   const auto handle = handle_for(Device(device.backend()));
   for (const Scenario& scenario : scenarios()) {
@@ -97,7 +60,6 @@ void fail_each_event(const Target& target, Device& device, Fuse& fuse, gamhal_st
       fail_each_event(target, device, fuse, expected, [&] { scenario.run(placements.back(), 130); });
     }
   }
-  fail_each_event(target, device, fuse, expected, [&] { use_fp4(device); });
 }
 
 CONTRACT_TEST("each backend call may fail") {

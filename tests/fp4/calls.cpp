@@ -48,6 +48,10 @@ CONTRACT_TEST("wrong operands of a product are refused, and C is left alone") {
   refused(dual(a, {b.codes, {b.scales.data, 512, 1, 2, 1}, b.layout}));
   refused(dual(a, {b.codes.batched(2, 0), b.scales.batched(2, 0), b.layout}));
   refused(nvfp4_dual_gemm(device, a, b, b, good.c.view.transposed()));
+  const auto two = DeviceMatrix<float>::create(device, 2, 1).value();
+  refused(nvfp4_dual_gemm(device, a, b, b, good.c.view, {.a_scale = two}));
+  refused(nvfp4_dual_gemm(device, a, b, b, good.c.view, {.b1_scale = two.view().block(0, 0, 1, 1).batched(2, 1)}));
+  refused(nvfp4_dual_gemm(device, a, b, b, good.c.view, {.b2_scale = {nullptr, 1, 1, 1, 1}}));
 
   refused(mxfp4_gemm(device, good.rows.block(0, 0, 4, 48), good.weights.view, good.c.view));
   refused(mxfp4_gemm(device, good.values.view, good.weights.view, good.c.view));

@@ -83,6 +83,19 @@ CONTRACT_TEST("a block worked by hand") {
   expect(scales(0) == 131 && scales(1) == 0 && codes(1, 0) == 0, "the scales, and a block of zeros");
 }
 
+CONTRACT_TEST("a block's scale doubles from a largest significand of 1.75 on") {
+  // 6.96875 and 7, each with 0.5.
+  const auto values =
+      filled<std::uint16_t>(2, 32, 1, [](Index i, Index l, Index) { return l == 0 ? 0x40df + i : 0x3f00; });
+  const Placed<std::uint16_t> source(target.device, values, 0);
+  const PlacedPacked packed(target.device, random_packed(Fp4Format::mxfp4, 2, 32, 1, 1), ScaleLayout::plain);
+  mxfp4_quantize(target.device, source.view, packed.view).value();
+  const Bytes codes = packed.codes.fetch(target.device);
+  const Bytes scales = packed.scales.fetch(target.device);
+  expect(scales(0) == 127 && codes(0, 0) == 0x17, "6 and 0.5");
+  expect(scales(1) == 128 && codes(1, 0) == 0x06, "8 and 0");
+}
+
 CONTRACT_TEST("scales go between the layouts") {
   Device& device = target.device;
   for (const auto format : {Fp4Format::nvfp4, Fp4Format::mxfp4}) {

@@ -1,6 +1,8 @@
 // Both products against fp64, over shapes, layouts and special values.
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <limits>
 #include <numeric>
 
 #include "fp4/model.hpp"
@@ -77,8 +79,26 @@ Halves check_result(Device& device, Fp4Format format, const Sizes& sizes, const 
   return c;
 }
 
-Halves check_dual(Device& device, const Packed& a, const Packed& b1, const Packed& b2,
-                  const Placement& placement = {}) {
+/// The per-tensor scales of an operand: none, one for the whole batch, or one for each member.
+struct TensorScale {
+  std::vector<float> values{};
+
+  [[nodiscard]] double of(Index member) const { return values.empty() ? 1 : values[member % values.size()]; }
+  [[nodiscard]] DeviceView<const float> place(Device& device, Index batch, DeviceMatrix<float>& memory) const {
+    if (values.empty()) return {};
+    memory = upload(device, view(values)).value();
+    return DeviceView<const float>::col_major(memory.data(), 1, 1).batched(batch, values.size() > 1 ? 1 : 0);
+  }
+};
+
+/// A factor other than 1 adds two roundings: its own, and the product's.
+Estimate scaled(Estimate sum, double factor) {
+  const double rounding = factor != 1 ? (std::abs(sum.value) + sum.error) * 0x1p-23 : 0;
+  return {sum.value * factor, (sum.error + rounding) * std::abs(factor)};
+}
+
+Halves check_dual(Device& device, const Packed& a, const Packed& b1, const Packed& b2, const Placement& placement = {},
+                  const std::array<TensorScale, 3>& scales = {}) {
   const auto other = placement.layout == ScaleLayout::plain ? ScaleLayout::tiled : ScaleLayout::plain;
   const PlacedPacked left(device, a, placement.layout, placement.gap);
   const PlacedPacked gate(device, b1, placement.layout, placement.gap);
@@ -86,10 +106,17 @@ Halves check_dual(Device& device, const Packed& a, const Packed& b1, const Packe
   const auto x = a.decoded();
   const auto y1 = b1.decoded();
   const auto y2 = b2.decoded();
+  std::array<DeviceMatrix<float>, 3> memory;
+  const DualGemmOptions options{scales[0].place(device, x.batch(), memory[0]),
+                                scales[1].place(device, x.batch(), memory[1]),
+                                scales[2].place(device, x.batch(), memory[2])};
   return check_result(
       device, nvfp4, {x.cols(), y1.cols(), x.rows(), x.batch()}, placement,
-      [&](DeviceView<std::uint16_t> c) { return nvfp4_dual_gemm(device, left.view, gate.view, up.view, c); },
-      [&](Index i, Index j, Index k) { return gated(dot(x, y1, i, j, k), dot(x, y2, i, j, k)); });
+      [&](DeviceView<std::uint16_t> c) { return nvfp4_dual_gemm(device, left.view, gate.view, up.view, c, options); },
+      [&](Index i, Index j, Index k) {
+        return gated(scaled(dot(x, y1, i, j, k), scales[0].of(k) * scales[1].of(k)),
+                     scaled(dot(x, y2, i, j, k), scales[0].of(k) * scales[2].of(k)));
+      });
 }
 
 Halves check_quantized(Device& device, const Halves& a, const Packed& b, const Placement& placement = {}) {
@@ -147,6 +174,55 @@ CUDA_TEST("a shape for every tile agrees with fp64") {
   }
 }
 
+void check_scaled(Device& device, const Sizes& s, const Placement& placement,
+                  const std::array<TensorScale, 3>& scales) {
+  const auto operand = [&](Index rows, Seed seed) { return random_packed(nvfp4, rows, s.k, s.batch, seed); };
+  check_dual(device, operand(s.m, 1), operand(s.n, 2), operand(s.n, 3), placement, scales);
+}
+
+CONTRACT_TEST("per-tensor scales apply before SiLU") {
+  const TensorScale none;
+  const TensorScale shared{{0.37F}};
+  const TensorScale each{{2.9F, -0.013F, 0}};
+  const TensorScale tiny{{0x1.3p-124F}};
+  const TensorScale huge{{0x1.7p125F, -0x1.1p122F, 0x1.9p120F}};
+  for (const auto& scales : {std::array{each, none, none},
+                             {none, each, none},
+                             {none, none, each},
+                             {shared, each, shared},
+                             {tiny, huge, huge},
+                             {huge, tiny, tiny}}) {
+    for (const Index gap : {0, 1}) check_scaled(target.device, {9, 21, 64, 3}, {.gap = gap}, scales);
+  }
+}
+
+CUDA_TEST("per-tensor scales apply on every tile") {
+  for (const auto& [format, sizes] : shapes_for_every_tile()) {
+    if (format == nvfp4 && fits(sizes.m * sizes.n * sizes.batch / 100))
+      check_scaled(target.device, sizes, {}, {{{{0.37F}}, {{-1.9F}}, {{0.11F}}}});
+  }
+}
+
+CONTRACT_TEST("a per-tensor scale that is not finite, or that overflows a sum, gives nothing finite") {
+  Device& device = target.device;
+  const PlacedPacked x(device, random_packed(nvfp4, 5, 64, 1, 1), ScaleLayout::plain);
+  const PlacedPacked empty(device, random_packed(nvfp4, 5, 0, 1, 1), ScaleLayout::plain);
+  const Placed<std::uint16_t> c(device, 5, 5, 1, 0);
+  constexpr float infinity = std::numeric_limits<float>::infinity();
+  for (const float value : {std::numeric_limits<float>::quiet_NaN(), infinity, -infinity, -0x1p100F}) {
+    const auto scale = upload(device, HostView<const float>::col_major(&value, 1, 1)).value();
+    for (const DualGemmOptions& options : {DualGemmOptions{scale, scale, {}}, {scale, {}, scale}}) {
+      nvfp4_dual_gemm(device, x.view, x.view, x.view, c.view, options).value();
+      const Halves spoilt = c.fetch(device);
+      expect(std::ranges::none_of(spoilt.elements(), [](auto bits) { return std::isfinite(widen(nvfp4, bits)); }),
+             "no finite element");
+      nvfp4_dual_gemm(device, empty.view, empty.view, empty.view, c.view, options).value();
+      const Halves zeros = c.fetch(device);
+      expect(std::ranges::count(zeros.elements(), 0) == 25, "a K of 0 still gives zeros");
+    }
+  }
+}
+
 /// The identity times a scale.
 Packed identity(Fp4Format format, Index size, Index scale) {
   return {
@@ -177,6 +253,16 @@ CONTRACT_TEST("the dual product decodes every code and scale exactly") {
   const Halves c = check_dual(target.device, identity(nvfp4, 128, 0x10), constant(256, 0x66, 0x78), pairs);
   expect(reproduces(nvfp4, c.view().transposed(), pairs.decoded()), "the weights come out exactly");
   check_dual(target.device, pairs, identity(nvfp4, 128, 0x38), identity(nvfp4, 128, 0xb8));
+}
+
+CONTRACT_TEST("SiLU keeps its relative accuracy far into its tail") {
+  // The gates run from -60 to 60, and the other factor lifts one size of result at a time into view.
+  const Packed unit = identity(nvfp4, 16, 0x38);
+  const Packed every_code{nvfp4, filled<std::uint8_t>(1, 8, 1, [](Index, Index j, Index) { return 0x10 + 0x22 * j; }),
+                          filled<std::uint8_t>(1, 1, 1, [](Index, Index, Index) { return 0x38; })};
+  for (const float lift : {1e3F, 1e8F, 1e12F, 1e16F, 1e24F}) {
+    check_dual(target.device, unit, every_code, every_code, {}, {{{}, {{10}}, {{lift}}}});
+  }
 }
 
 CONTRACT_TEST("the quantizing product decodes every code and scale exactly") {

@@ -19,18 +19,19 @@ Result<Buffer<std::uint16_t>> allocate_stages(Context& context, int tokens, Devi
 }  // namespace
 
 Result<> Fp4Backend::dual_gemm(const hal::Fp4Source& a, const hal::Fp4Source& b1, const hal::Fp4Source& b2,
-                               DeviceView<std::uint16_t> c) {
+                               const hal::TensorScales& scales, DeviceView<std::uint16_t> c) {
   GAMHAL_TRY(const auto scope, context_->enter());
   GAMHAL_TRY(context_->check_not_capturing());
   const bool aligned = is_aligned(b1) && is_aligned(b2);
   const auto route = choose_fp4_route(context_->gpu(), {Fp4Format::nvfp4, c.rows, c.cols, a.depth(), c.batch, aligned});
-  if (route.kernel == Fp4Kernel::portable) return portable_dual_gemm(*context_, a, b1, b2, c);
+  if (route.kernel == Fp4Kernel::portable) return portable_dual_gemm(*context_, a, b1, b2, scales, c);
 
   const int tokens = fp4::dual_tiles[route.tile].tokens;
   GAMHAL_TRY(const auto memory, allocate_stages(*context_, tokens, c, a.depth()));
   const fp4::Stages stages{memory.get(), tokens};
   GAMHAL_TRY(checked(fp4::decode_stages(context_->stream(), is_aligned(a), a, stages), "decoding A"));
-  return checked(fp4::wide_dual_gemm(context_->stream(), route.tile, aligned, stages, b1, b2, c), "the NVFP4 product");
+  return checked(fp4::wide_dual_gemm(context_->stream(), route.tile, aligned, stages, b1, b2, scales, c),
+                 "the NVFP4 product");
 }
 
 Result<> Fp4Backend::quantized_gemm(DeviceView<const std::uint16_t> a, const hal::Fp4Source& b,

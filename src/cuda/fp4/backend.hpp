@@ -13,7 +13,7 @@ class Fp4Backend final : public hal::Fp4Backend {
   explicit Fp4Backend(std::shared_ptr<Context> context) : context_(std::move(context)) {}
 
   Result<> dual_gemm(const hal::Fp4Source& a, const hal::Fp4Source& b1, const hal::Fp4Source& b2,
-                     DeviceView<std::uint16_t> c) override;
+                     const hal::TensorScales& scales, DeviceView<std::uint16_t> c) override;
   Result<> quantized_gemm(DeviceView<const std::uint16_t> a, const hal::Fp4Source& b,
                           DeviceView<std::uint16_t> c) override;
   Result<> quantize(DeviceView<const std::uint16_t> values, const hal::Fp4Target& packed) override;

@@ -39,24 +39,24 @@ Result<Scratch<float>> product(Context& context, DeviceView<std::uint16_t> a, co
   return c;
 }
 
-Result<> finish(const Context& context, const float* first, const float* second, DeviceView<std::uint16_t> c) {
-  return checked(fp4::round_sums(context.stream(), first, second, c), "rounding the sums");
+Result<> finish(const Context& context, const float* sums, DeviceView<std::uint16_t> c) {
+  return checked(fp4::round_sums(context.stream(), sums, c), "rounding the sums");
 }
 
 }  // namespace
 
 Result<> portable_dual_gemm(Context& context, const hal::Fp4Source& a, const hal::Fp4Source& b1,
-                            const hal::Fp4Source& b2, DeviceView<std::uint16_t> c) {
-  if (a.depth() == 0) return finish(context, nullptr, nullptr, c);
+                            const hal::Fp4Source& b2, const hal::TensorScales& scales, DeviceView<std::uint16_t> c) {
+  if (a.depth() == 0) return finish(context, nullptr, c);
   GAMHAL_TRY(const auto left, decoded(context, a));
   GAMHAL_TRY(const auto gate, product(context, left.view, b1));
   GAMHAL_TRY(const auto up, product(context, left.view, b2));
-  return finish(context, gate.view.data, up.view.data, c);
+  return checked(fp4::gate_sums(context.stream(), gate.view.data, up.view.data, scales, c), "gating the sums");
 }
 
 Result<> portable_quantized_gemm(Context& context, DeviceView<const std::uint16_t> a, const hal::Fp4Source& b,
                                  DeviceView<std::uint16_t> c) {
-  if (a.cols == 0) return finish(context, nullptr, nullptr, c);
+  if (a.cols == 0) return finish(context, nullptr, c);
   constexpr auto format = Fp4Format::mxfp4;
   const Index blocks = b.scales.cols;
   GAMHAL_TRY(const auto codes, scratch<std::uint8_t>(context, {a.rows, a.cols / 2, a.batch}));
@@ -66,7 +66,7 @@ Result<> portable_quantized_gemm(Context& context, DeviceView<const std::uint16_
   GAMHAL_TRY(const auto left,
              decoded(context, {codes.view, {format, ScaleLayout::plain, a.rows, blocks, scales.view}}));
   GAMHAL_TRY(const auto sums, product(context, left.view, b));
-  return finish(context, sums.view.data, nullptr, c);
+  return finish(context, sums.view.data, c);
 }
 
 }  // namespace gamhal::cuda

@@ -112,14 +112,23 @@ struct CopyScale {
 };
 
 struct RoundSum {
-  const float* first;
-  const float* second;
+  const float* sums;
+  DeviceView<std::uint16_t> c;
+
+  __device__ void operator()(Index i, Index j, Index k) const {
+    *c.address(i, j, k) = bf16_bits(sums != nullptr ? sums[(k * c.rows + i) * c.cols + j] : 0);
+  }
+};
+
+struct GateSum {
+  const float* gate;
+  const float* up;
+  hal::TensorScales scales;
   DeviceView<std::uint16_t> c;
 
   __device__ void operator()(Index i, Index j, Index k) const {
     const Index e = (k * c.rows + i) * c.cols + j;
-    const float sum = first != nullptr ? first[e] : 0;
-    *c.address(i, j, k) = second != nullptr ? gated(sum, second[e]) : bf16_bits(sum);
+    *c.address(i, j, k) = gated(gate[e] * scales.gate(k), up[e] * scales.up(k));
   }
 };
 
@@ -144,8 +153,13 @@ cudaError_t copy_scales(cudaStream_t stream, const hal::Fp4Scales<const std::uin
                        CopyScale{source, target});
 }
 
-cudaError_t round_sums(cudaStream_t stream, const float* first, const float* second, DeviceView<std::uint16_t> c) {
-  return for_each_cell(stream, c.rows, c.cols, c.batch, RoundSum{first, second, c});
+cudaError_t round_sums(cudaStream_t stream, const float* sums, DeviceView<std::uint16_t> c) {
+  return for_each_cell(stream, c.rows, c.cols, c.batch, RoundSum{sums, c});
+}
+
+cudaError_t gate_sums(cudaStream_t stream, const float* gate, const float* up, const hal::TensorScales& scales,
+                      DeviceView<std::uint16_t> c) {
+  return for_each_cell(stream, c.rows, c.cols, c.batch, GateSum{gate, up, scales, c});
 }
 
 }  // namespace gamhal::cuda::fp4

@@ -14,8 +14,10 @@ cudaError_t dequantize(cudaStream_t stream, const hal::Fp4Source& packed, Device
 cudaError_t copy_scales(cudaStream_t stream, const hal::Fp4Scales<const std::uint8_t>& source,
                         const hal::Fp4Scales<std::uint8_t>& target);
 
-/// Rounds dense row-major sums into C: silu(first) ⊙ second to fp16, or without `second`, first to bf16. Without
-/// `first`, C becomes zero.
-cudaError_t round_sums(cudaStream_t stream, const float* first, const float* second, DeviceView<std::uint16_t> c);
+/// Rounds dense row-major sums to bf16. Without `sums`, C becomes zero.
+cudaError_t round_sums(cudaStream_t stream, const float* sums, DeviceView<std::uint16_t> c);
+/// Scales dense row-major sums, and rounds silu(gate) ⊙ up to fp16.
+cudaError_t gate_sums(cudaStream_t stream, const float* gate, const float* up, const hal::TensorScales& scales,
+                      DeviceView<std::uint16_t> c);
 
 }  // namespace gamhal::cuda::fp4

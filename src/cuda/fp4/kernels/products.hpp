@@ -27,7 +27,7 @@ cudaError_t quantize_stages(cudaStream_t stream, bool aligned, DeviceView<const 
 
 /// Each follows the call that fills `a`, and may start before that has ended.
 cudaError_t wide_dual_gemm(cudaStream_t stream, std::size_t tile, bool aligned, Stages a, const hal::Fp4Source& b1,
-                           const hal::Fp4Source& b2, DeviceView<std::uint16_t> c);
+                           const hal::Fp4Source& b2, const hal::TensorScales& scales, DeviceView<std::uint16_t> c);
 cudaError_t wide_quantized_gemm(cudaStream_t stream, std::size_t tile, bool aligned, Stages a, const hal::Fp4Source& b,
                                 DeviceView<std::uint16_t> c);
 

@@ -54,6 +54,7 @@ struct Problem {
   const std::uint16_t* a;
   hal::Fp4Source upper;
   hal::Fp4Source lower;
+  hal::TensorScales scales;
   DeviceView<std::uint16_t> c;
   int depth;
   int stages;
@@ -188,7 +189,10 @@ __device__ __forceinline__ void multiply(const Problem& problem, const Corner& c
 /// Rounds the sums, and turns them in shared memory so that they leave in runs along the rows of C.
 template <class W>
 __device__ __forceinline__ void write_tile(const float (&sums)[W::tokens / 2], const Corner& corner,
-                                           const DeviceView<std::uint16_t>& c, std::uint16_t* staged) {
+                                           const Problem& problem, std::uint16_t* staged) {
+  const DeviceView<std::uint16_t>& c = problem.c;
+  const float gate_scale = W::dual ? problem.scales.gate(corner.member) : 1;
+  const float up_scale = W::dual ? problem.scales.up(corner.member) : 1;
   constexpr int run = 8;
   constexpr int pitch = W::columns + run;
   static_assert(W::tokens * pitch * 2 <= W::slots * W::a_bytes);
@@ -201,7 +205,7 @@ __device__ __forceinline__ void write_tile(const float (&sums)[W::tokens / 2], c
     const int at = (e / 2 * 8 + e % 2) * pitch;
     if constexpr (W::dual) {
       constexpr float restore = Decoder<W::format>::shortfall * Decoder<W::format>::shortfall;
-      mine[at] = gated(upper * restore, lower * restore);
+      mine[at] = gated(upper * restore * gate_scale, lower * restore * up_scale);
     } else {
       // Without the additions, ptxas 13.0 moves the conversions ahead of the wait for the last product.
       mine[at] = bf16_bits(__fadd_rn(upper, 0));
@@ -233,19 +237,19 @@ __global__ void __launch_bounds__(W::threads, 1) wide_product(Problem problem) {
   const Corner corner = corner_of_block<W::tokens, W::columns>(problem.c);
   float sums[W::tokens / 2] = {};
   multiply(problem, corner, shared, sums);
-  write_tile<W>(sums, corner, problem.c, reinterpret_cast<std::uint16_t*>(&shared));
+  write_tile<W>(sums, corner, problem, reinterpret_cast<std::uint16_t*>(&shared));
 }
 
 template <class W>
 cudaError_t run(cudaStream_t stream, Stages a, const hal::Fp4Source& upper, const hal::Fp4Source& lower,
-                DeviceView<std::uint16_t> c) {
+                const hal::TensorScales& scales, DeviceView<std::uint16_t> c) {
   Launch shape{stream, dim3(static_cast<unsigned>(W::tile.blocks(c.rows, c.cols, c.batch))), W::threads,
                W::shared_bytes};
   shape.attribute.id = cudaLaunchAttributeProgrammaticStreamSerialization;
   shape.attribute.val.programmaticStreamSerializationAllowed = 1;
   const auto depth = static_cast<int>(upper.depth());
   return launch(wide_product<W>, shape,
-                Problem{a.values, upper, lower, c, depth, static_cast<int>(ceil_div(depth, stage_depth))});
+                Problem{a.values, upper, lower, scales, c, depth, static_cast<int>(ceil_div(depth, stage_depth))});
 }
 
 template <Fp4Format Format, std::size_t... Positions, class... Arguments>
@@ -260,13 +264,15 @@ cudaError_t run_tile(std::index_sequence<Positions...> /*all*/, std::size_t tile
 }  // namespace
 
 cudaError_t wide_dual_gemm(cudaStream_t stream, std::size_t tile, bool aligned, Stages a, const hal::Fp4Source& b1,
-                           const hal::Fp4Source& b2, DeviceView<std::uint16_t> c) {
-  return run_tile<Fp4Format::nvfp4>(std::make_index_sequence<dual_tiles.size()>{}, tile, aligned, stream, a, b1, b2, c);
+                           const hal::Fp4Source& b2, const hal::TensorScales& scales, DeviceView<std::uint16_t> c) {
+  return run_tile<Fp4Format::nvfp4>(std::make_index_sequence<dual_tiles.size()>{}, tile, aligned, stream, a, b1, b2,
+                                    scales, c);
 }
 
 cudaError_t wide_quantized_gemm(cudaStream_t stream, std::size_t tile, bool aligned, Stages a, const hal::Fp4Source& b,
                                 DeviceView<std::uint16_t> c) {
-  return run_tile<Fp4Format::mxfp4>(std::make_index_sequence<wide_tiles.size()>{}, tile, aligned, stream, a, b, b, c);
+  return run_tile<Fp4Format::mxfp4>(std::make_index_sequence<wide_tiles.size()>{}, tile, aligned, stream, a, b, b,
+                                    hal::TensorScales{}, c);
 }
 
 }  // namespace gamhal::cuda::fp4
