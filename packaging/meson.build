@@ -1,5 +1,6 @@
-# What an installed gamhal needs beside its libraries: headers, pkg-config files and a CMake package.
+# What an installed gamhal needs beside its libraries: headers, the licence, pkg-config files and a CMake package.
 install_subdir('../include/gamhal', install_dir: get_option('includedir'))
+install_data('../LICENSE', install_dir: get_option('datadir') / 'doc' / 'gamhal')
 
 boost_parts = outcome_dep.version().split('.')
 boost_release = '@0@'.format(boost_parts[0].to_int() * 1000 + boost_parts[1].to_int())
