@@ -41,7 +41,8 @@ want_mpi() {
 # Installs what the want_ functions found missing, or lists it and exits. It never removes a package.
 install_missing() {
   ((${#missing[@]})) || return 0
-  local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=120)
+  # CI runs several scripts at once, which must take turns at installing.
+  local apt=(flock /var/lib/apt/lists env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=120)
   if ((EUID != 0)); then apt=(sudo -n "${apt[@]}"); fi
   if command -v apt-get >/dev/null && { ((EUID == 0)) || sudo -n true 2>/dev/null; }; then
     echo "Installing ${missing[*]}" >&2

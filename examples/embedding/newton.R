@@ -10,10 +10,10 @@ device <- tryCatch(.Call("open_device", FALSE), error = function(failure) {
 })
 
 p <- 4
-S <- toeplitz(c(2, -1, rep(0, p - 2)))
-linear <- exp(1) + rowSums(S)
+penalty <- toeplitz(c(2, -1, rep(0, p - 2)))
+linear <- exp(1) + rowSums(penalty)
 x <- numeric(p)
 for (step in 1:10) {
-  x <- x - .Call("solve_only", device, diag(exp(x)) + S, exp(x) + drop(S %*% x) - linear)
+  x <- x - .Call("solve_only", device, diag(exp(x)) + penalty, exp(x) + drop(penalty %*% x) - linear)
 }
 cat(.Call("device_name", device), ": x = ", paste(sprintf("%.12f", x), collapse = " "), "\n", sep = "")

@@ -20,7 +20,7 @@ numbers <- function(json, key) {
 compare <- function(model) {
   folder <- tempfile()
   fitted <- tempfile()
-  command <- sub("^gam_reml", shQuote(arguments[2]), export_mgcv(model, folder))
+  command <- sub("^gam_reml", shQuote(arguments[2]), export_mgcv(model, folder)) # nolint: object_usage_linter.
   json <- system(paste(command, "--device reference --json --fitted", fitted), intern = TRUE, ignore.stderr = TRUE)
   found <- read.csv(fitted)
   expected <- predict(model, type = "response", se.fit = TRUE)

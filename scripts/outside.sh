@@ -1,0 +1,52 @@
+# shellcheck shell=bash
+# What the scripts share that use an installed gamhal from outside the checkout. Sourcing it builds the libraries, and
+# installs them in $staged, under a folder $work that is removed on exit.
+
+# shellcheck source=scripts/common.sh
+source "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/common.sh"
+want_build_tools
+for tool in git cmake jq rustc python3 make; do want_command "$tool" "$tool"; done
+want_command xz xz-utils
+want_command Rscript r-base-core
+install_missing
+# shellcheck disable=SC2119
+configure
+compile all
+build=$(readlink -f "$build")
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+
+quietly() {
+  "$@" >"$work/log" 2>&1 || { cat "$work/log" >&2 && echo "${0##*/}: failed: $*" >&2 && exit 1; }
+}
+
+# expect PATTERN COMMAND...
+expect() {
+  quietly "${@:2}"
+  grep -E -- "$1" "$work/log" || { cat "$work/log" >&2 && echo "${0##*/}: expected $1" >&2 && exit 1; }
+}
+
+# use_prefix PREFIX: points pkg-config and the loader at an installation, and sets `flags`.
+use_prefix() {
+  libdir=$(dirname "$(find "$1" -name libgamhal.so)")
+  export PKG_CONFIG_PATH=$libdir/pkgconfig LD_LIBRARY_PATH=$libdir${given_library_path:+:$given_library_path}
+  read -ra flags < <(pkg-config --define-variable=prefix="$1" --cflags --libs gamhal-reference)
+}
+given_library_path=${LD_LIBRARY_PATH:-}
+
+# check_embedding FOLDER [C_FLAG...]: builds and runs the C, Rust, R and Python examples of the folder, in place.
+check_embedding() (
+  minimum=': x =( 1\.000000000000){4}$'
+  cd "$1" || exit
+  quietly cc -std=c99 -pedantic -Wall -Wextra -Werror newton.c "${@:2}" "${flags[@]}" -lm -o from_c
+  expect "$minimum" ./from_c
+  quietly rustc --edition 2021 -D warnings newton.rs -L "$libdir" -o from_rust
+  expect "$minimum" ./from_rust
+  quietly env PKG_CPPFLAGS="${flags[*]}" PKG_LIBS="${flags[*]}" R CMD SHLIB gamhal_r.c
+  expect "$minimum" Rscript newton.R
+  expect "$minimum" python3 newton.py
+)
+
+quietly meson install -C "$build" --no-rebuild --destdir "$work/staged"
+staged=$(dirname "$(find "$work/staged" -type d -name include)")
+use_prefix "$staged"
