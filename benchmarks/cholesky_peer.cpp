@@ -4,17 +4,21 @@
 #include <limits>
 #include <stdexcept>
 
+#include "solver_streams.hpp"
+
 namespace gamhal::bench {
 namespace {
 
-enum class Route { looped, batched };
-
-/// Leaves out a route where it is hopeless: a loop pays for each member's pivots in turn, and the batched routine
+/// Each route is left out where it is hopeless: a loop pays for each member's launches in turn, and the batched routine
 /// gives each member too little of the GPU.
-std::vector<Route> contenders(Index n, Index batch) {
-  if (batch > 64) return {Route::batched};
-  if (batch == 1 || n > 4096) return {Route::looped};
-  return {Route::looped, Route::batched};
+bool try_looped(Index batch) { return batch <= 64; }
+bool try_batched(Index n, Index batch) { return !try_looped(batch) || (batch > 1 && n <= 4096); }
+
+template <class T>
+std::shared_ptr<T> pinned_array(Index count) {
+  T* pinned = nullptr;
+  require(cudaMallocHost(&pinned, static_cast<std::size_t>(count) * sizeof(T)));
+  return {pinned, cudaFreeHost};
 }
 
 /// Everything that cuSOLVER needs, made beforehand. It works in place on `a` and `b`.
@@ -28,27 +32,39 @@ class Peer {
         solver_(bench.solver()),
         info_(bench.matrix<float>(batch + 1)),
         a_pointers_(member_pointers(a)),
-        b_pointers_(member_pointers(b)) {
+        b_pointers_(member_pointers(b)),
+        host_info_(pinned_array<int>(batch)) {
     cusolverDnParams_t params = nullptr;
     require(cusolverDnCreateParams(&params));
     params_.reset(params, cusolverDnDestroyParams);
-
-    std::size_t host_bytes = 0;
-    require(cusolverDnXpotrf_bufferSize(solver_, params, fill, n, type, a.data(), n, type, &work_bytes_, &host_bytes));
-    work_ = bench.matrix<double>(static_cast<Index>(work_bytes_ / sizeof(double) + 1));
-    host_work_.resize(host_bytes);
-
-    int* pinned = nullptr;
-    require(cudaMallocHost(&pinned, static_cast<std::size_t>(batch) * sizeof(int)));
-    host_info_.reset(pinned, cudaFreeHost);
   }
 
-  /// Queues the factorization and, if there are right-hand sides, the solve.
-  void run(Route route) {
+  /// Gives the call that queues the factorization and, if there are right-hand sides, the solve, member by member.
+  Action looped(SolverStreams& streams) {
+    const Index n = a.rows();
+    std::size_t device_bytes = 0;
+    std::size_t host_bytes = 0;
+    require(cusolverDnXpotrf_bufferSize(solver_, params_.get(), fill, n, type, a.data(), n, type, &device_bytes,
+                                        &host_bytes));
+    const auto work = std::make_shared<SolverWorkspace>(bench_, streams, device_bytes, host_bytes);
+    return [this, n, work, &streams] {
+      streams.for_each(a.batch(), [&](Index k, Index stream, cusolverDnHandle_t solver) {
+        T* const matrix = a.view().address(0, 0, k);
+        require(cusolverDnXpotrf(solver, params_.get(), fill, n, type, matrix, n, type, work->device(stream),
+                                 work->device_bytes, work->host(stream), work->host_bytes, info(k)));
+        if (b.cols() == 0) return;
+        require(cusolverDnXpotrs(solver, params_.get(), fill, n, b.cols(), type, matrix, n, type,
+                                 b.view().address(0, 0, k), n, info(a.batch())));
+      });
+    };
+  }
+
+  /// Queues the same by the batched routines.
+  void run_batched() {
     // A grid's second dimension bounds some batched kernels. A chunk this large still fills the GPU many times.
     constexpr Index chunk = 65535;
-    for (Index first = 0; first < a.batch(); first += route == Route::looped ? 1 : chunk) {
-      route == Route::looped ? run_one(first) : run_batch(first, static_cast<int>(std::min(chunk, a.batch() - first)));
+    for (Index first = 0; first < a.batch(); first += chunk) {
+      run_batch(first, static_cast<int>(std::min(chunk, a.batch() - first)));
     }
   }
 
@@ -85,16 +101,6 @@ class Peer {
   /// A slot for each factorization, and a last one for the solves, which can report only a wrong argument.
   int* info(Index slot) { return reinterpret_cast<int*>(info_.data()) + slot; }
 
-  void run_one(Index k) {
-    const Index n = a.rows();
-    T* const matrix = a.view().address(0, 0, k);
-    require(cusolverDnXpotrf(solver_, params_.get(), fill, n, type, matrix, n, type, work_.data(), work_bytes_,
-                             host_work_.data(), host_work_.size(), info(k)));
-    if (b.cols() == 0) return;
-    require(cusolverDnXpotrs(solver_, params_.get(), fill, n, b.cols(), type, matrix, n, type,
-                             b.view().address(0, 0, k), n, info(a.batch())));
-  }
-
   void run_batch(Index first, int count) {
     const auto n = static_cast<int>(a.rows());
     T** const matrices = reinterpret_cast<T**>(a_pointers_.data()) + first;
@@ -114,9 +120,6 @@ class Peer {
   DeviceMatrix<float> info_;         ///< Holds ints.
   DeviceMatrix<double> a_pointers_;  ///< Holds pointers.
   DeviceMatrix<double> b_pointers_;
-  DeviceMatrix<double> work_;
-  std::size_t work_bytes_ = 0;
-  std::vector<std::byte> host_work_;
   std::shared_ptr<int> host_info_;
 };
 
@@ -127,15 +130,30 @@ double time_resident(Bench& bench, const DeviceMatrix<T>& a, const DeviceMatrix<
     bench.copy(a.data(), peer.a.data(), a.size());
     if (b.size() > 0) bench.copy(b.data(), peer.b.data(), b.size());
   };
-  double best = std::numeric_limits<double>::infinity();
-  for (const Route route : contenders(a.rows(), a.batch())) {
-    best = std::min(best, bench.time(restore, [&] {
-      peer.run(route);
+  const auto time = [&](const Action& run) {
+    const double ms = bench.time(restore, [&] {
+      run();
       peer.finish();
-    }));
+    });
     peer.require_success();
+    return ms;
+  };
+  double best = std::numeric_limits<double>::infinity();
+  if (try_looped(a.batch())) {
+    best = best_over_streams(bench, a.batch(), [&](SolverStreams& streams) { return time(peer.looped(streams)); });
   }
+  if (try_batched(a.rows(), a.batch())) best = std::min(best, time([&] { peer.run_batched(); }));
   return best;
+}
+
+/// Queues a copy of the lower triangle, in panels of `width` columns that each start at the diagonal.
+void upload_lower(Bench& bench, HostView<const double> a, DeviceView<double> target, Index width) {
+  const auto bytes = [](Index count) { return static_cast<std::size_t>(count) * sizeof(double); };
+  for (Index j = 0; j < a.cols; j += width) {
+    require(cudaMemcpy2DAsync(target.address(j, j), bytes(a.rows), a.address(j, j), bytes(a.rows), bytes(a.rows - j),
+                              static_cast<std::size_t>(std::min(width, a.cols - j)), cudaMemcpyHostToDevice,
+                              bench.stream()));
+  }
 }
 
 }  // namespace
@@ -144,7 +162,9 @@ template <class T>
 DeviceMatrix<T> peer_factor(Bench& bench, const DeviceMatrix<T>& a) {
   Peer<T> peer(bench, a.rows(), a.batch(), 0);
   bench.copy(a.data(), peer.a.data(), a.size());
-  peer.run(contenders(a.rows(), a.batch()).front());
+  SolverStreams one(bench, 1);
+  const Action run = try_looped(a.batch()) ? peer.looped(one) : [&] { peer.run_batched(); };
+  run();
   peer.finish();
   peer.require_success();
   return std::move(peer.a);
@@ -161,16 +181,26 @@ double time_peer_solve(Bench& bench, const DeviceMatrix<double>& a, const Device
 
 double time_peer_host_solve(Bench& bench, HostView<const double> a, HostView<const double> b) {
   Peer<double> peer(bench, a.rows, 1, b.cols);
-  auto x = Matrix<double>::create(b.rows, b.cols).value();
-  const auto solve = [&] {
-    bench.copy(a.data, peer.a.data(), peer.a.size());
-    bench.copy(b.data, peer.b.data(), peer.b.size());
-    peer.run(Route::looped);
-    peer.finish(x.data());
+  SolverStreams one(bench, 1);
+  const Action run = peer.looped(one);
+  const auto pinned_b = pinned_array<double>(peer.b.size());
+  const auto pinned_x = pinned_array<double>(peer.b.size());
+  std::copy_n(b.data, peer.b.size(), pinned_b.get());
+  const auto time = [&](const Action& upload_a) {
+    const auto solve = [&] {
+      upload_a();
+      bench.copy(pinned_b.get(), peer.b.data(), peer.b.size());
+      run();
+      peer.finish(pinned_x.get());
+    };
+    const double ms = bench.time([] {}, solve, Clock::wall);
+    peer.require_success();
+    return ms;
   };
-  const double ms = bench.time([] {}, solve, Clock::wall);
-  peer.require_success();
-  return ms;
+  constexpr Index panels = 8;
+  const double whole = time([&] { bench.copy(a.data, peer.a.data(), peer.a.size()); });
+  const double lower = time([&] { upload_lower(bench, a, peer.a, (a.cols + panels - 1) / panels); });
+  return std::min(whole, lower);
 }
 
 template DeviceMatrix<float> peer_factor(Bench&, const DeviceMatrix<float>&);

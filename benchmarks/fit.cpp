@@ -3,12 +3,11 @@
 #include <array>
 #include <cmath>
 #include <limits>
-#include <stdexcept>
 
-#include "cholesky_peer.hpp"
 #include "fit_kernels.hpp"
 #include "gamhal/gamhal.hpp"
 #include "inputs.hpp"
+#include "inverse_peer.hpp"
 #include "verify.hpp"
 
 namespace gamhal::bench {
@@ -127,25 +126,6 @@ void measure_product(Bench& bench, Row& row, Index n, Index p, bool transposed) 
                         plan.check().value();
                       });
   row.check("sum_error_eps", product_error(bench, a.transposed(), {}, b, out), ratio_limit);
-}
-
-double time_peer_inverse(Bench& bench, const Resident& a) {
-  const auto p = static_cast<int>(a.rows());
-  const auto lower = peer_factor(bench, a);
-  auto inverse = bench.matrix<double>(p, p);
-  int size = 0;
-  require(cusolverDnDpotri_bufferSize(bench.solver(), CUBLAS_FILL_MODE_LOWER, p, inverse.data(), p, &size));
-  auto work = bench.matrix<double>(size + 1);
-  int* const info = reinterpret_cast<int*>(work.data() + size);
-  return bench.time([&] { bench.copy(lower.data(), inverse.data(), lower.size()); },
-                    [&] {
-                      require(cusolverDnDpotri(bench.solver(), CUBLAS_FILL_MODE_LOWER, p, inverse.data(), p,
-                                               work.data(), size, info));
-                      int status = 0;
-                      bench.copy(info, &status, 1);
-                      require(cudaStreamSynchronize(bench.stream()));
-                      if (status != 0) throw std::runtime_error("potri failed");
-                    });
 }
 
 void measure_inverse(Bench& bench, Row& row, Index p) {

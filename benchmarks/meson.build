@@ -19,7 +19,8 @@ bench_dep = declare_dependency(
   link_with: static_library(
     'bench_support',
     files('cholesky_peer.cpp', 'direct_solve.cpp', 'harness.cpp', 'inputs.cpp', 'report.cpp', 'verify.cpp'),
-    dependencies: [gamhal_dep, cuda_dep, json_dep],
+    files('cpu_peer.cpp', 'inverse_peer.cpp', 'solver_streams.cpp'),
+    dependencies: [gamhal_dep, cuda_dep, json_dep, cpp.find_library('dl')],
     override_options: ['optimization=1'],
   ),
   dependencies: [gamhal_dep, cuda_dep],

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "cholesky_peer.hpp"
+#include "cpu_peer.hpp"
 #include "gamhal/refinement.hpp"
 #include "inputs.hpp"
 #include "verify.hpp"
@@ -98,6 +99,7 @@ void host_rows(Bench& bench, Index n) {
         bench.peer(row, [&] { return pageable_peer(); });
         const HostView<const double> a = system().a;
         measure_host(bench, row, system(), row_major ? a.transposed() : a, logdet);
+        if (!row_major && !logdet) note_cpu_solve(bench, row, a, system().b);
       });
     }
   };
@@ -138,7 +140,7 @@ void run(Bench& bench) {
   resident_rows(bench, 10000, {"wishart", "pspline"});
   resident_rows(bench, 16384, {"wishart", "pspline", "cond1e6", "cond1e12"});
   resident_rows(bench, 32768, {"wishart"});
-  for (const Index n : {64, 256, 614, 1024, 4096, 8192, 16384}) host_rows(bench, n);
+  for (const Index n : {16, 32, 64, 96, 128, 192, 256, 614, 1024, 4096, 8192, 16384}) host_rows(bench, n);
   for (const Index n : {4096, 6144, 8192, 10240, 16384}) host_crossover_row(bench, n);
 }
 

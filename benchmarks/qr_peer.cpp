@@ -4,6 +4,8 @@
 #include <limits>
 #include <type_traits>
 
+#include "solver_streams.hpp"
+
 namespace gamhal::bench {
 namespace {
 
@@ -55,18 +57,35 @@ struct Peer {
   void restore() { bench->copy(source->data(), a.data(), a.size()); }
   void wait() const { require(cudaStreamSynchronize(bench->stream())); }
 
-  Action looped_factor() {
+  /// Beyond these limits a routine takes seconds, or loses many times over.
+  [[nodiscard]] bool try_looped() const { return batch <= 64 || Index{m} * n > Index{200} * 200; }
+  [[nodiscard]] bool try_batched() const { return !try_looped() || (batch > 1 && Index{m} * n <= Index{400} * 400); }
+
+  /// Gives what factors one member.
+  SolverStreams::Work member_factor(const SolverStreams& streams) {
     std::size_t device_bytes = 0;
     std::size_t host_bytes = 0;
     require(cusolverDnXgeqrf_bufferSize(bench->solver(), nullptr, m, n, type, a.data(), m, type, tau.data(), type,
                                         &device_bytes, &host_bytes));
-    const auto work = std::make_shared<Array<std::byte>>(*bench, static_cast<Index>(device_bytes));
-    return [this, work, device_bytes, host = std::vector<std::byte>(host_bytes)]() mutable {
-      for (Index k = 0; k < batch; ++k) {
-        require(cusolverDnXgeqrf(bench->solver(), nullptr, m, n, type, a.view().address(0, 0, k), m, type,
-                                 tau.view().address(0, 0, k), type, work->data(), device_bytes, host.data(),
-                                 host.size(), info.data() + k));
-      }
+    const auto work = std::make_shared<SolverWorkspace>(*bench, streams, device_bytes, host_bytes);
+    return [this, work](Index k, Index stream, cusolverDnHandle_t solver) {
+      require(cusolverDnXgeqrf(solver, nullptr, m, n, type, a.view().address(0, 0, k), m, type,
+                               tau.view().address(0, 0, k), type, work->device(stream), work->device_bytes,
+                               work->host(stream), work->host_bytes, info.data() + k));
+    };
+  }
+
+  /// Gives what factors one member, and multiplies its column of C by Qᵀ.
+  SolverStreams::Work member_reduction(const SolverStreams& streams, DeviceView<T> c) {
+    int size = 0;
+    require(pick<T>(cusolverDnSormqr_bufferSize, cusolverDnDormqr_bufferSize)(
+        bench->solver(), CUBLAS_SIDE_LEFT, CUBLAS_OP_T, m, 1, n, a.data(), m, tau.data(), c.data, m, &size));
+    const auto work = std::make_shared<SolverWorkspace>(*bench, streams, size * sizeof(T), 0);
+    return [this, c, size, work, factor = member_factor(streams)](Index k, Index stream, cusolverDnHandle_t solver) {
+      factor(k, stream, solver);
+      require(pick<T>(cusolverDnSormqr, cusolverDnDormqr)(
+          solver, CUBLAS_SIDE_LEFT, CUBLAS_OP_T, m, 1, n, a.view().address(0, 0, k), m, tau.view().address(0, 0, k),
+          c.address(0, 0, k), m, static_cast<T*>(work->device(stream)), size, info.data() + k));
     };
   }
 
@@ -93,15 +112,14 @@ struct Peer {
 
 template <class T>
 double time_peer_qr(Bench& bench, const DeviceMatrix<T>& a) {
-  // Beyond these limits a routine takes seconds, or loses many times over.
-  constexpr Index most_looped_members = 64;
-  constexpr Index most_batched_elements = 512 * 512;
   Peer<T> peer(bench, a);
-  const bool batched =
-      a.batch() > most_looped_members || (a.batch() > 1 && a.rows() * a.cols() <= most_batched_elements);
+  const auto looped = [&](SolverStreams& streams) {
+    const auto factor = peer.member_factor(streams);
+    return peer.time([&] { streams.for_each(peer.batch, factor); });
+  };
   double best =
-      a.batch() <= most_looped_members ? peer.time(peer.looped_factor()) : std::numeric_limits<double>::infinity();
-  if (batched) {
+      peer.try_looped() ? best_over_streams(bench, peer.batch, looped) : std::numeric_limits<double>::infinity();
+  if (peer.try_batched()) {
     auto matrices = addresses_of(bench, peer.a);
     auto taus = addresses_of(bench, peer.tau);
     int info = 0;
@@ -120,33 +138,33 @@ double time_peer_least_squares(Bench& bench, const DeviceMatrix<T>& a, const Dev
   const int n = peer.n;
   auto c = bench.matrix<T>(m, 1, peer.batch);
   const auto restore_c = [&] { bench.copy(b.data(), c.data(), c.size()); };
-  if (peer.batch > 1) {
-    auto matrices = addresses_of(bench, peer.a);
-    auto sides = addresses_of(bench, c);
-    int info = 0;
-    const auto gels = pick<T>(cublasSgelsBatched, cublasDgelsBatched);
+  auto matrices = addresses_of(bench, peer.a);
+  auto sides = addresses_of(bench, c);
+  const auto substitute = [&] {
+    const T one = 1;
+    require(peer.batch == 1 ? pick<T>(cublasStrsv, cublasDtrsv)(bench.blas(), CUBLAS_FILL_MODE_UPPER, CUBLAS_OP_N,
+                                                                CUBLAS_DIAG_NON_UNIT, n, peer.a.data(), m, c.data(), 1)
+                            : pick<T>(cublasStrsmBatched, cublasDtrsmBatched)(
+                                  bench.blas(), CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_UPPER, CUBLAS_OP_N,
+                                  CUBLAS_DIAG_NON_UNIT, n, 1, &one, matrices.data(), m, sides.data(), m, peer.batch));
+  };
+  const auto looped = [&](SolverStreams& streams) {
+    const auto reduce = peer.member_reduction(streams, c);
     return peer.time(
         [&] {
-          require(gels(bench.blas(), CUBLAS_OP_N, m, n, 1, matrices.data(), m, sides.data(), m, &info, peer.info.data(),
-                       peer.batch));
+          streams.for_each(peer.batch, reduce);
+          substitute();
         },
         restore_c);
-  }
-  const Action factor = peer.looped_factor();
-  int size = 0;
-  require(pick<T>(cusolverDnSormqr_bufferSize, cusolverDnDormqr_bufferSize)(
-      bench.solver(), CUBLAS_SIDE_LEFT, CUBLAS_OP_T, m, 1, n, peer.a.data(), m, peer.tau.data(), c.data(), m, &size));
-  Array<T> work(bench, size);
-  return peer.time(
-      [&] {
-        factor();
-        require(pick<T>(cusolverDnSormqr, cusolverDnDormqr)(bench.solver(), CUBLAS_SIDE_LEFT, CUBLAS_OP_T, m, 1, n,
-                                                            peer.a.data(), m, peer.tau.data(), c.data(), m, work.data(),
-                                                            size, peer.info.data()));
-        require(pick<T>(cublasStrsv, cublasDtrsv)(bench.blas(), CUBLAS_FILL_MODE_UPPER, CUBLAS_OP_N,
-                                                  CUBLAS_DIAG_NON_UNIT, n, peer.a.data(), m, c.data(), 1));
-      },
-      restore_c);
+  };
+  const auto batched = [&] {
+    int info = 0;
+    require(pick<T>(cublasSgelsBatched, cublasDgelsBatched)(bench.blas(), CUBLAS_OP_N, m, n, 1, matrices.data(), m,
+                                                            sides.data(), m, &info, peer.info.data(), peer.batch));
+  };
+  const double best =
+      peer.try_looped() ? best_over_streams(bench, peer.batch, looped) : std::numeric_limits<double>::infinity();
+  return peer.try_batched() ? std::min(best, peer.time(batched, restore_c)) : best;
 }
 
 template double time_peer_qr(Bench&, const DeviceMatrix<float>&);
