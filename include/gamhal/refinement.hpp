@@ -1,7 +1,7 @@
 // The mixed-precision solve: an fp32 Cholesky factor preconditions fp64 conjugate gradients on the true A.
 //
-// Only the lower triangle of A is read. A is n × n; B and X are n × r, for any r. Success means an fp64-accurate X, but
-// unless the route was fp64 it does not prove A positive definite; `cholesky_solve` does.
+// Only the lower triangle of A is read. A is n × n; B and X are n × r, for any r. Success means an fp64-accurate X, and
+// that a pseudo-random probe has found A positive definite. Where it does not, the fp64 factor gives the verdict.
 // Errors: those of cholesky.hpp, and `not_converged`.
 #pragma once
 
@@ -31,10 +31,11 @@ enum class FallbackReason {
   requested,           ///< The options said to start there.
   logdet_wanted,       ///< The log-determinant needs an fp64 factor.
   breakdown,           ///< No fp32 factor exists.
-  negative_curvature,  ///< A search direction showed that A may not be positive definite.
+  negative_curvature,  ///< A search direction showed that A is not positive definite.
   stalled,             ///< The true residual stopped falling.
   too_slow,            ///< At the observed rate the direct solve is quicker.
   step_limit,          ///< `max_steps` ran out.
+  nearly_singular,     ///< A search direction showed that A is singular, or within rounding of it.
 };
 
 [[nodiscard]] GAMHAL_API const char* describe(RefinementRoute route) noexcept;
@@ -46,7 +47,8 @@ struct RefinementOptions {
   double tolerance = 0x1p-50;
   /// The most conjugate-gradient steps that one right-hand side gets with one factor.
   int max_steps = 50;
-  /// Whether to solve in fp64 when refinement fails or is slow. If not, a failure is `not_converged`.
+  /// Whether to solve in fp64 when refinement fails or is slow. If not, a failure is `not_converged`; but an A that is
+  /// nearly singular, or whose diagonal is not positive, is still factored in fp64, to see if that refuses it.
   bool fallback = true;
   /// Whether log |A| is wanted. If so, A is factored once, in fp64.
   bool logdet = false;

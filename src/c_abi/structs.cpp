@@ -6,7 +6,7 @@ namespace gamhal::c_abi {
 
 static_assert(GAMHAL_BACKEND_FAILURE == static_cast<int>(Errc::backend_failure));
 static_assert(GAMHAL_ROUTE_FP64 == static_cast<int>(RefinementRoute::fp64));
-static_assert(GAMHAL_FALLBACK_STEP_LIMIT == static_cast<int>(FallbackReason::step_limit));
+static_assert(GAMHAL_FALLBACK_NEARLY_SINGULAR == static_cast<int>(FallbackReason::nearly_singular));
 
 Accuracy accuracy_of(const gamhal_batch_options* options) {
   return narrowed("accuracy", read_struct("options", options).accuracy, Accuracy::fast);

@@ -6,6 +6,7 @@
 #include "cpu_reference/backend.hpp"
 #include "cpu_reference/cholesky.hpp"
 #include "hal/call.hpp"
+#include "hal/probe.hpp"
 #include "hal/refinement.hpp"
 
 namespace gamhal::reference {
@@ -32,24 +33,31 @@ class Engine final : public hal::RefinementEngine {
     return {.has_one_product = false, .split_factor = direct / 2, .direct_solve = direct};
   }
 
-  Result<> load(hal::SymmetricInput<double> input) override {
+  Result<bool> load(hal::SymmetricInput<double> input) override {
+    if (!(member_of(input.a).diagonal().array() > 0).all()) return false;
     GAMHAL_TRY(input.upload_all());
     a_ = member_of(input.a).selfadjointView<Eigen::Lower>();
     if (!a_.allFinite()) return Error{.code = Errc::not_finite};
-    for (Index i = 0; i < n_; ++i) exponents_[i] = a_(i, i) > 0 ? -(std::ilogb(a_(i, i)) >> 1) : 0;
+    for (Index i = 0; i < n_; ++i) exponents_[i] = -(std::ilogb(a_(i, i)) >> 1);
     for (Index j = 0; j < n_; ++j) {
       for (Index i = 0; i < n_; ++i) a_(i, j) = std::ldexp(a_(i, j), exponents_[i] + exponents_[j]);
     }
     a_norm_ = a_.cwiseAbs().rowwise().sum().maxCoeff();
-    return ok();
+    return true;
   }
 
   Result<bool> factor(bool /*split*/, double shift) override {
     factor_ = (a_ + shift * Dense<double>::Identity(n_, n_)).cast<float>();
-    return factor_lower<float>(factor_).ok();
+    status_ = factor_lower<float>(factor_);
+    return status_.ok();
   }
 
-  Result<> begin(DeviceView<const double> b) override {
+  Result<Index> pivots_below(double bound) override {
+    return (factor_.diagonal().head(std::max<Index>(status_.pivot, 0)).array().square() < static_cast<float>(bound))
+        .count();
+  }
+
+  Result<> begin(DeviceView<const double> b, bool probe) override {
     if (!member_of(b).allFinite()) return Error{.code = Errc::not_finite};
     columns_.assign(static_cast<std::size_t>(b.cols), {});
     for (Index j = 0; j < b.cols; ++j) {
@@ -61,6 +69,12 @@ class Engine final : public hal::RefinementEngine {
       Column& column = columns_[static_cast<std::size_t>(j)];
       column.exponent = top == INT_MIN ? 0 : -top;
       column.r = column.b = scaled(source, 1, column.exponent);
+      column.x = Vector::Zero(n_);
+    }
+    right_hand_sides_ = columns_.size();
+    if (probe) {
+      Column& column = columns_.emplace_back();
+      column.r = column.b = Vector::NullaryExpr(n_, [](Index i) { return hal::probe_entry(i); });
       column.x = Vector::Zero(n_);
     }
     return ok();
@@ -78,20 +92,28 @@ class Engine final : public hal::RefinementEngine {
       c.p = p;
       c.ap = a_ * p;
       const double curvature = p.dot(c.ap);
-      progress[j].curved = curvature > 0;
-      if (progress[j].curved) {
+      progress[j].curvature = curvature / (a_norm_ * p.squaredNorm());
+      if (curvature > 0) {
         const double length = p.dot(c.r) / curvature;
         c.x += length * p;
         c.r -= length * c.ap;
       }
+      progress[j].residual = largest(c.r);
       progress[j].backward_error = backward_error(c);
     }
     return progress;
   }
 
+  Result<> correct(hal::ColumnSet active) override {
+    for (std::size_t j = 0; j < columns_.size(); ++j) {
+      if (active[j]) columns_[j].x += largest(columns_[j].r) * preconditioned(columns_[j].r);
+    }
+    return ok();
+  }
+
   Result<hal::Progress> measure() override {
     hal::Progress progress;
-    for (std::size_t j = 0; j < columns_.size(); ++j) {
+    for (std::size_t j = 0; j < right_hand_sides_; ++j) {
       Column& c = columns_[j];
       c.r = c.b - a_ * c.x;
       c.p.resize(0);
@@ -125,7 +147,7 @@ class Engine final : public hal::RefinementEngine {
     return v;
   }
 
-  /// A multiple of (L Lᵀ)⁻¹ r. The residual is brought near 1 before it is rounded to fp32.
+  /// (L Lᵀ)⁻¹ r / ‖r‖∞. The residual is brought near 1 before it is rounded to fp32.
   [[nodiscard]] Vector preconditioned(const Vector& r) const {
     const double top = largest(r);
     Dense<float> z = (top > 0 ? Vector(r / top) : r).cast<float>();
@@ -145,7 +167,9 @@ class Engine final : public hal::RefinementEngine {
   Dense<double> a_;
   double a_norm_ = 0;
   Dense<float> factor_;
+  MemberStatus status_;
   std::vector<Column> columns_;
+  std::size_t right_hand_sides_ = 0;  ///< The probe may follow them.
 };
 
 }  // namespace

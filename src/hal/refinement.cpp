@@ -46,6 +46,8 @@ const char* describe(FallbackReason reason) noexcept {
       return "too slow";
     case FallbackReason::step_limit:
       return "step limit";
+    case FallbackReason::nearly_singular:
+      return "nearly singular";
   }
   return "unknown";
 }
@@ -83,12 +85,24 @@ struct RefinementPlan::State {
   DeviceMatrix<double> logdet{};
   std::optional<CholeskyPlan<double>> direct{};
 
-  Result<> solve_directly(DeviceView<const double> a, DeviceView<const double> b, DeviceView<double> x,
-                          bool logdet_wanted, RefinementReport& report) {
+  Result<> make_direct() {
     if (!direct) {
       GAMHAL_TRY(auto plan, CholeskyPlan<double>::create(device, n));
       direct.emplace(std::move(plan));
     }
+    return ok();
+  }
+
+  /// Fails as the direct solve does, with its pivot.
+  Result<> judge_directly(DeviceView<const double> a) {
+    GAMHAL_TRY(make_direct());
+    GAMHAL_TRY(direct->factor(a));
+    return direct->check();
+  }
+
+  Result<> solve_directly(DeviceView<const double> a, DeviceView<const double> b, DeviceView<double> x,
+                          bool logdet_wanted, RefinementReport& report) {
+    GAMHAL_TRY(make_direct());
     GAMHAL_TRY(direct->factor_and_solve(a, b, x, logdet_wanted ? logdet.view() : DeviceView<double>{}));
     GAMHAL_TRY(direct->check());
     if (logdet_wanted) {
@@ -106,7 +120,13 @@ struct RefinementPlan::State {
       input.upload_lines = nullptr;
     }
     if (engine) {
-      GAMHAL_TRY(engine->load(std::move(input)));
+      GAMHAL_TRY(const bool positive_diagonal, engine->load(input));
+      if (!positive_diagonal) {
+        // An earlier pivot may fail first, and an entry that is not finite comes before either.
+        GAMHAL_TRY(input.upload_all());
+        GAMHAL_TRY(judge_directly(a));
+        return Error{.code = Errc::not_positive_definite};
+      }
     }
     RefinementReport report{.route = options.start};
     if (options.logdet) {
@@ -117,7 +137,12 @@ struct RefinementPlan::State {
       if (!engine) return report;
       GAMHAL_TRY(report, hal::refine(*engine, b, x, options));
       if (report.fallback == FallbackReason::none) return report;
-      if (!options.fallback) return not_converged(report);
+      if (!options.fallback) {
+        if (report.fallback == FallbackReason::nearly_singular) {
+          GAMHAL_TRY(judge_directly(a));
+        }
+        return not_converged(report);
+      }
     }
     GAMHAL_TRY(solve_directly(a, b, x, options.logdet, report));
     return report;

@@ -15,16 +15,19 @@
 
 namespace gamhal::hal {
 
-/// The most right-hand sides that are refined together.
+/// The most right-hand sides that are refined together. The probe of hal/probe.hpp may follow them as one more column.
 inline constexpr int refinement_width = 4;
-using ColumnSet = std::bitset<refinement_width>;
+inline constexpr int refinement_columns = refinement_width + 1;
+using ColumnSet = std::bitset<refinement_columns>;
 
 struct ColumnProgress {
   double backward_error = 0;     ///< ‖r′‖∞ / (‖A′‖∞ ‖x′‖∞ + ‖b′‖∞); 0 where r′ = 0; NaN if anything is not finite.
   double relative_residual = 0;  ///< ‖r‖₂ / ‖b‖₂, unscaled; 0 where r = 0. Only `measure` sets it.
-  bool curved = true;            ///< Whether the step's direction p had pᵀA′p > 0. If not, x′ was left alone.
+  double residual = 0;           ///< ‖r′‖∞. Only `step` sets it.
+  /// pᵀA′p / (‖A′‖∞ pᵀp) for the step's direction p. Unless it is positive, x′ was left alone.
+  double curvature = 1;
 };
-using Progress = std::array<ColumnProgress, refinement_width>;
+using Progress = std::array<ColumnProgress, refinement_columns>;
 
 /// What the policy needs to know to choose between routes.
 struct RefinementCosts {
@@ -38,21 +41,27 @@ class RefinementEngine : public Interface {
  public:
   [[nodiscard]] virtual RefinementCosts costs() const noexcept = 0;
 
-  /// Borrows A until the next `load`, and finds D and ‖A′‖∞. A diagonal entry that is not positive gets the scale 1.
-  /// Error: `not_finite`.
+  /// Borrows A until the next `load`, and finds D and ‖A′‖∞. False, with nothing loaded or uploaded, unless the whole
+  /// diagonal is positive. Error: `not_finite`.
   ///
   /// Of an A that is still on the host, only the diagonal is on the device, and `factor` must come next. That call may
   /// finish the load, and give its error.
-  virtual Result<> load(SymmetricInput<double> input) = 0;
+  virtual Result<bool> load(SymmetricInput<double> input) = 0;
   /// Factors A′ + shift·I in fp32, with split products or with one. False on breakdown.
   virtual Result<bool> factor(bool split, double shift) = 0;
+  /// After a breakdown: how many of the pivots before it were less than `bound`.
+  virtual Result<Index> pivots_below(double bound) = 0;
 
-  /// Takes up to `refinement_width` right-hand sides, and sets x′ = 0 and r′ = b′. Error: `not_finite`.
-  virtual Result<> begin(DeviceView<const double> b) = 0;
+  /// Takes up to `refinement_width` right-hand sides, and perhaps the probe as the next column of b′. Sets x′ = 0 and
+  /// r′ = b′. Error: `not_finite`.
+  virtual Result<> begin(DeviceView<const double> b, bool probe) = 0;
   /// One preconditioned conjugate-gradient step on each active column; the progress is that of the updated residual.
   /// The first step after `begin` or `measure` starts a new direction.
   virtual Result<Progress> step(ColumnSet active) = 0;
-  /// Replaces every r′ by the true residual b′ − A′ x′.
+  /// Adds the preconditioned residual to x′ in each active column: a step without a product. `measure` must follow, and
+  /// this call need not wait.
+  virtual Result<> correct(ColumnSet active) = 0;
+  /// Replaces r′ by the true residual b′ − A′ x′, in every column but the probe.
   virtual Result<Progress> measure() = 0;
   /// Writes the unscaled solution. Error: `not_finite` if it overflows.
   virtual Result<> store(DeviceView<double> x) = 0;

@@ -75,10 +75,12 @@ struct QrEngine : QueuedRelay<I> {
 struct RefinementEngine : Relay<hal::RefinementEngine> {
   using Relay::Relay;
   [[nodiscard]] hal::RefinementCosts costs() const noexcept override { return inner_->costs(); }
-  Result<> load(hal::SymmetricInput<double> input) override { return relay(&Inner::load, std::move(input)); }
+  Result<bool> load(hal::SymmetricInput<double> input) override { return relay(&Inner::load, std::move(input)); }
   Result<bool> factor(bool split, double shift) override { return relay(&Inner::factor, split, shift); }
-  Result<> begin(In b) override { return relay(&Inner::begin, b); }
+  Result<Index> pivots_below(double bound) override { return relay(&Inner::pivots_below, bound); }
+  Result<> begin(In b, bool probe) override { return relay(&Inner::begin, b, probe); }
   Result<hal::Progress> step(hal::ColumnSet active) override { return relay(&Inner::step, active); }
+  Result<> correct(hal::ColumnSet active) override { return relay(&Inner::correct, active); }
   Result<hal::Progress> measure() override { return relay(&Inner::measure); }
   Result<> store(Out x) override { return relay(&Inner::store, x); }
   Result<> adopt(In x) override { return relay(&Inner::adopt, x); }

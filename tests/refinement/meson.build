@@ -1,4 +1,11 @@
-refinement_test_sources = files('arrival.cpp', 'checks.cpp', 'properties.cpp', 'real_problems.cpp', 'routes.cpp')
+refinement_test_sources = files(
+  'arrival.cpp',
+  'checks.cpp',
+  'properties.cpp',
+  'real_problems.cpp',
+  'routes.cpp',
+  'verdicts.cpp',
+)
 
 # The library hides the policy, so its test links the object itself.
 test_refinement = executable(

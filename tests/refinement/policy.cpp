@@ -18,7 +18,9 @@ struct Act {
   bool factors = true;
   double rate = 1e-6;  ///< What a step multiplies the error by.
   double floor = 0;    ///< Below which the true residual never falls, though the updated one does.
-  bool curved = true;
+  double curvature = 0.1;
+  double probe_rate = 1e-6;
+  Index small_pivots = 0;
   Index slow_column = no_index;  ///< A column of B whose rate is 0.01.
 };
 
@@ -34,6 +36,8 @@ class ScriptedEngine final : public hal::RefinementEngine {
   };
   std::vector<Factor> factors;
   std::vector<int> steps;  ///< By column of B.
+  int probe_steps = 0;
+  int corrections = 0;
   Index stored_columns = 0;
 
   RefinementReport run(const RefinementOptions& options = {}, Index n = 100, Index columns = 1) {
@@ -46,7 +50,8 @@ class ScriptedEngine final : public hal::RefinementEngine {
   [[nodiscard]] hal::RefinementCosts costs() const noexcept override {
     return {.has_one_product = has_one_product_, .split_factor = 6, .direct_solve = 30};
   }
-  Result<> load(hal::SymmetricInput<double> /*input*/) override { return ok(); }
+  Result<bool> load(hal::SymmetricInput<double> /*input*/) override { return true; }
+  Result<Index> pivots_below(double /*bound*/) override { return act_.small_pivots; }
   Result<> adopt(DeviceView<const double> /*x*/) override { return ok(); }
 
   Result<bool> factor(bool split, double shift) override {
@@ -55,21 +60,28 @@ class ScriptedEngine final : public hal::RefinementEngine {
     return act_.factors;
   }
 
-  Result<> begin(DeviceView<const double> b) override {
+  Result<> begin(DeviceView<const double> b, bool /*probe*/) override {
+    columns_ = static_cast<std::size_t>(b.cols);
     first_ = static_cast<std::size_t>((b.data - b_.data()) / b.rows);
-    progress_.fill({.backward_error = 1});
+    progress_.fill({.backward_error = 1, .residual = 1});
     return ok();
   }
 
   Result<hal::Progress> step(hal::ColumnSet active) override {
     for (std::size_t c = 0; c < active.size(); ++c) {
       if (!active[c]) continue;
-      ++steps.at(first_ + c);
-      progress_.at(c).curved = act_.curved;
-      if (act_.curved)
-        progress_.at(c).backward_error *= std::cmp_equal(first_ + c, act_.slow_column) ? 0.01 : act_.rate;
+      ++(c == columns_ ? probe_steps : steps.at(first_ + c));
+      progress_.at(c).curvature = act_.curvature;
+      progress_.at(c).residual *= act_.probe_rate;
+      progress_.at(c).backward_error *= std::cmp_equal(first_ + c, act_.slow_column) ? 0.01 : act_.rate;
     }
     return progress_;
+  }
+
+  Result<> correct(hal::ColumnSet active) override {
+    ++corrections;
+    step(active).value();
+    return ok();
   }
 
   Result<hal::Progress> measure() override {
@@ -88,6 +100,7 @@ class ScriptedEngine final : public hal::RefinementEngine {
   Act act_;
   std::vector<double> b_;
   std::size_t first_ = 0;
+  std::size_t columns_ = 0;
   hal::Progress progress_{};
 };
 
@@ -99,6 +112,7 @@ HOST_TEST("a breakdown steps up one route at a time") {
   ScriptedEngine first({good});
   expect_route(first.run(), one_product);
   CHECK(first.steps.at(0) == 3);
+  CHECK((first.probe_steps == 2 && first.corrections == 1));
 
   ScriptedEngine second({breaks, good});
   expect_route(second.run(), split_products);
@@ -160,13 +174,44 @@ HOST_TEST("the true residual decides") {
 }
 
 HOST_TEST("negative curvature and NaN are never a success") {
-  ScriptedEngine indefinite({{.curved = false}, {.curved = false}});
-  expect_route(indefinite.run(), split_products, FallbackReason::negative_curvature);
+  ScriptedEngine indefinite({{.rate = 0, .curvature = -1e-9}});
+  expect_route(indefinite.run(), one_product, FallbackReason::negative_curvature);
   CHECK(indefinite.stored_columns == 0);
+
+  for (const double curvature : {-unit, 0.0, unit}) {
+    ScriptedEngine singular({{.rate = 0, .curvature = curvature}});
+    expect_route(singular.run(), one_product, FallbackReason::nearly_singular);
+    CHECK(singular.stored_columns == 0);
+  }
 
   ScriptedEngine not_a_number({{.rate = std::nan("")}}, false);
   expect_route(not_a_number.run(), split_products, FallbackReason::stalled);
   CHECK(not_a_number.stored_columns == 0);
+}
+
+HOST_TEST("no solution counts until the probe has passed") {
+  for (const Index columns : {0, 1, 4, 6}) {
+    ScriptedEngine stuck({{.probe_rate = 1}}, false);
+    expect_route(stuck.run({}, 100, columns), split_products, FallbackReason::too_slow);
+    CHECK(stuck.stored_columns == 0);
+
+    ScriptedEngine unhurried({{.probe_rate = 1}}, false);
+    expect_route(unhurried.run({.fallback = false}, 100, columns), split_products, FallbackReason::step_limit);
+
+    ScriptedEngine slow({{.probe_rate = 0.1}}, false);
+    const RefinementReport report = slow.run({.max_steps = 3}, 100, columns);
+    expect_route(report, split_products);
+    CHECK((slow.probe_steps == 8 && report.steps == (columns == 0 ? 0 : 3)));
+  }
+}
+
+HOST_TEST("a shift that would swamp many pivots is tried only without a fall-back") {
+  constexpr Act swamped{.factors = false, .small_pivots = 31};
+  ScriptedEngine engine({swamped}, false);
+  expect_route(engine.run(), split_products, FallbackReason::breakdown);
+
+  ScriptedEngine persistent({swamped, good}, false);
+  expect_route(persistent.run({.fallback = false}), shifted);
 }
 
 HOST_TEST("each column takes only the steps that it needs") {

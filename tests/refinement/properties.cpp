@@ -115,6 +115,31 @@ CONTRACT_TEST("A or b scaled far beyond fp32") {
   }
 }
 
+CONTRACT_TEST("rows and columns scaled by powers of two change only the exponents") {
+  Random random(5);
+  for (const Index n : sizes({3, 40, 150, 1100, 4203})) {
+    INFO("n " << n);
+    // No entry is tiny, so all stay normal.
+    const auto a = tabulate<double>(n, n, 1, [](Index i, Index j, Index) {
+      return i == j ? 1.5 : 0.5 + 0.01 * uniform(1, std::max(i, j), std::min(i, j));
+    });
+    const auto b = make_right_hand_sides(a, 2);
+    const Seed seed = random.seed();
+    const auto power = [&](Index i) { return static_cast<int>(std::clamp(600 * uniform(seed, i), -510.0, 511.0)); };
+    const auto times = [&](const Matrix<double>& m, int sign) {
+      return tabulate<double>(n, 2, 1, [&](Index i, Index j, Index) {
+        return std::ldexp(m(i, j), sign * power(i) + (j == 0 ? 450 : -450));
+      });
+    };
+    const auto scaled =
+        tabulate<double>(n, n, 1, [&](Index i, Index j, Index) { return std::ldexp(a(i, j), power(i) + power(j)); });
+    const auto solved = iterative_refinement_cholesky_solve(target.device, scaled, times(b, 1)).value();
+    const auto plain = solve_and_check(target, a, b);
+    expect(same_bits(solved.x, times(plain.x, -1)), "the scaled answer");
+    expect(solved.report.route == plain.report.route && std::isfinite(solved.report.relative_residual), "the report");
+  }
+}
+
 CONTRACT_TEST("each right-hand side meets its own tolerance") {
   for (const Index n : sizes({10, 200})) {
     INFO("n " << n);

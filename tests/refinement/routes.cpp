@@ -128,9 +128,6 @@ CONTRACT_TEST("an indefinite matrix") {
       expect_error(iterative_refinement_cholesky_solve(target.device, a, b), Errc::not_positive_definite, n - 1);
       expect_not_converged(target, a, b, {}, reason);
     };
-    auto negative = identity<double>(n);
-    negative(n - 1, n - 1) = -5;
-    expect_refused(negative, FallbackReason::breakdown);
     expect_refused(correlated(n, 1e300), FallbackReason::breakdown);
     // Too slightly indefinite for fp32 to see, but b lies along the negative direction.
     expect_refused(correlated(n, 1 + 1e-8), FallbackReason::negative_curvature);

@@ -1,9 +1,9 @@
 // The CUDA engine of the mixed-precision solve. Vectors stay on the device; the host reads a few scalars per step.
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "cuda/cholesky/engine.hpp"
-#include "cuda/cholesky/kernels/pivots.hpp"
 #include "cuda/refinement/kernels/blocks.hpp"
 #include "cuda/refinement/kernels/symmetric.hpp"
 #include "cuda/refinement/kernels/vectors.hpp"
@@ -19,13 +19,15 @@ class Engine final : public hal::RefinementEngine {
   explicit Engine(std::shared_ptr<Context> context) : context_(std::move(context)), stream_(context_->stream()) {}
 
   Result<> allocate(Index n) {
-    constexpr Index width = hal::refinement_width;
+    constexpr Index width = hal::refinement_columns;
+    static_assert(width <= symmetric_width);
     GAMHAL_TRY(cholesky_, CholeskyEngine<float>::create(context_, {.n = n, .batch = 1, .accuracy = Accuracy::fast}));
     GAMHAL_TRY(doubles_, context_->allocate<double>(1 + n + width * (5 * n + partial_sum_elements(n))));
     GAMHAL_TRY(rounded_, context_->allocate<float>(width * n));
     GAMHAL_TRY(scalars_, context_->allocate<ColumnScalars>(width));
     GAMHAL_TRY(reports_, context_->allocate_mapped<ColumnReport>(width));
     GAMHAL_TRY(not_finite_, context_->allocate_mapped<int>(1));
+    GAMHAL_TRY(count_, context_->allocate_mapped<int>(1));
     if (preconditions_by_blocks(cholesky_->route(), n)) {
       GAMHAL_TRY(block_inverses_, context_->allocate<float>(blocks::inverse_elements(n)));
       GAMHAL_TRY(block_workspace_, context_->allocate<int>(blocks::workspace_words(n, width)));
@@ -59,19 +61,21 @@ class Engine final : public hal::RefinementEngine {
             .direct_solve = direct};
   }
 
-  Result<> load(hal::SymmetricInput<double> input) override {
+  Result<bool> load(hal::SymmetricInput<double> input) override {
     GAMHAL_TRY(const auto scope, context_->enter());
-    upload_lines_ = std::move(input.upload_lines);
     matrix_.a = input.a;
     storage_is_fresh_ = false;
-    GAMHAL_TRY(checked(find_unit_diagonal_scales(stream_, matrix_.a, scales_), "scaling the matrix"));
+    GAMHAL_TRY(checked(take_scales(stream_, matrix_.a, scales_, count_.get()), "scaling the matrix"));
     // The flag's last owner may still have a kernel queued, and an upload in parts writes the diagonal again.
     GAMHAL_TRY(context_->synchronize());
+    if (*count_ != 0) return false;
     *not_finite_ = 0;
-    if (upload_lines_) return ok();
+    upload_lines_ = std::move(input.upload_lines);
+    if (upload_lines_) return true;
     GAMHAL_TRY(round_columns(0, 0, state_.n));
     storage_is_fresh_ = true;
-    return finish_load();
+    GAMHAL_TRY(finish_load());
+    return true;
   }
 
   Result<bool> factor(bool split, double shift) override {
@@ -99,9 +103,16 @@ class Engine final : public hal::RefinementEngine {
     return factored;
   }
 
-  Result<> begin(DeviceView<const double> b) override {
+  Result<Index> pivots_below(double bound) override {
     GAMHAL_TRY(const auto scope, context_->enter());
-    state_.columns = static_cast<int>(b.cols);
+    GAMHAL_TRY(wait_for(count_small_pivots(stream_, cholesky_->storage(), bound, count_.get())));
+    return Index{*count_};
+  }
+
+  Result<> begin(DeviceView<const double> b, bool probe) override {
+    GAMHAL_TRY(const auto scope, context_->enter());
+    right_hand_sides_ = static_cast<int>(b.cols);
+    state_.columns = right_hand_sides_ + (probe ? 1 : 0);
     restart_ = true;
     GAMHAL_TRY(wait_for(begin_columns(stream_, state_, b)));
     return all_finite();
@@ -110,23 +121,32 @@ class Engine final : public hal::RefinementEngine {
   Result<hal::Progress> step(hal::ColumnSet active) override {
     GAMHAL_TRY(const auto scope, context_->enter());
     const auto bits = static_cast<unsigned>(active.to_ulong());
-    // If z overflows, the curvature says so.
-    GAMHAL_TRY(block_inverses_ ? checked(blocks::solve(stream_, blocks_, columns(state_.z)), "the preconditioner")
-                               : cholesky_->precondition(columns(state_.z)));
+    GAMHAL_TRY(precondition(bits));
     GAMHAL_TRY(
         checked(choose_directions(stream_, state_, bits, std::exchange(restart_, false)), "choosing directions"));
     GAMHAL_TRY(multiply(state_.p));
     GAMHAL_TRY(wait_for(advance_columns(stream_, state_, bits)));
     hal::Progress progress;
     for (std::size_t c = 0; c < active.size(); ++c) {
-      if (active[c]) progress[c] = {.backward_error = reports()[c].backward_error, .curved = reports()[c].curved != 0};
+      if (!active[c]) continue;
+      const ColumnReport& report = reports()[c];
+      progress[c] = {
+          .backward_error = report.backward_error, .residual = report.residual, .curvature = report.curvature};
     }
     return progress;
+  }
+
+  Result<> correct(hal::ColumnSet active) override {
+    GAMHAL_TRY(const auto scope, context_->enter());
+    const auto bits = static_cast<unsigned>(active.to_ulong());
+    GAMHAL_TRY(precondition(bits));
+    return checked(correct_columns(stream_, state_, bits), "correcting x");
   }
 
   Result<hal::Progress> measure() override {
     GAMHAL_TRY(const auto scope, context_->enter());
     restart_ = true;
+    state_.columns = right_hand_sides_;
     GAMHAL_TRY(multiply(state_.x));
     GAMHAL_TRY(wait_for(take_true_residuals(stream_, state_)));
     hal::Progress progress;
@@ -139,6 +159,7 @@ class Engine final : public hal::RefinementEngine {
 
   Result<> store(DeviceView<double> x) override {
     GAMHAL_TRY(const auto scope, context_->enter());
+    state_.columns = right_hand_sides_;
     GAMHAL_TRY(wait_for(store_solutions(stream_, state_, x)));
     return all_finite();
   }
@@ -181,6 +202,14 @@ class Engine final : public hal::RefinementEngine {
     return *not_finite_ == 0 ? ok() : Error{.code = Errc::not_finite};
   }
 
+  /// z = (L Lᵀ)⁻¹ z. From here on, the columns after the last active one are left out. If z overflows, the curvature
+  /// or the true residual says so.
+  [[nodiscard]] Result<> precondition(unsigned active) {
+    state_.columns = static_cast<int>(std::bit_width(active));
+    return block_inverses_ ? checked(blocks::solve(stream_, blocks_, columns(state_.z)), "the preconditioner")
+                           : cholesky_->precondition(columns(state_.z));
+  }
+
   /// product = A′ v.
   [[nodiscard]] Result<> multiply(const double* v) const {
     GAMHAL_TRY(checked(start_scaled_product(stream_, matrix_, columns(v)), "the symmetric product"));
@@ -195,6 +224,7 @@ class Engine final : public hal::RefinementEngine {
   Buffer<ColumnScalars> scalars_;
   Buffer<ColumnReport> reports_;
   Buffer<int> not_finite_;
+  Buffer<int> count_;
   Buffer<float> block_inverses_;  ///< Null if the preconditioner is an ordinary solve.
   Buffer<int> block_workspace_;
   blocks::Factor blocks_{};
@@ -202,6 +232,7 @@ class Engine final : public hal::RefinementEngine {
   hal::UploadLines upload_lines_;  ///< Set while A is still on the host.
   SymmetricMatrix matrix_{};
   CgState state_{};
+  int right_hand_sides_ = 0;
   bool storage_is_fresh_ = false;  ///< Whether the factor's storage still holds the rounded A′.
   bool restart_ = true;
 };

@@ -16,10 +16,11 @@ constexpr int side = symmetric_side;
 constexpr int threads = side;
 constexpr int warps = threads / warp_size;
 constexpr int lane_rows = side / warp_size;
-/// Columns that are loaded before the first is used.
+/// Columns that are loaded before the first is used, unless the vectors need the registers.
 constexpr int batch_cols = 4;
 
-using Values = double[batch_cols][lane_rows];
+template <int Batch>
+using Values = double[Batch][lane_rows];
 
 /// The square of this block, in a column-major view of the stored triangle.
 struct Square {
@@ -45,10 +46,11 @@ struct Square {
   }
 
   /// Columns from `first` on, with zeros outside the triangle.
-  __device__ __forceinline__ void load(Values& values, int first) const {
+  template <int Batch>
+  __device__ __forceinline__ void load(Values<Batch>& values, int first) const {
     const bool interior = is_interior();
 #pragma unroll
-    for (int c = 0; c < batch_cols; ++c) {
+    for (int c = 0; c < Batch; ++c) {
       const double* source = stored.data + row(0) + col(first + c) * stored.col_stride;
 #pragma unroll
       for (int r = 0; r < lane_rows; ++r) {
@@ -80,7 +82,7 @@ __device__ __forceinline__ void store_sums(const Square& square, const double (&
 
 /// Multiplies the square by `Width` vectors whose elements `vector(i, w)` gives. `prepare(values, first, at_rows,
 /// at_cols)` may use and change each batch of columns first.
-template <int Width, class Vector, class Prepare>
+template <int Width, int Batch, class Vector, class Prepare>
 __device__ __forceinline__ void multiply(const Square& square, double* partial_sums, int width, const Vector& vector,
                                          const Prepare& prepare) {
   __shared__ double at_cols[Width][side];
@@ -100,12 +102,12 @@ __device__ __forceinline__ void multiply(const Square& square, double* partial_s
 
   const bool on_diagonal = square.row_square == square.col_square;
 #pragma unroll 1
-  for (int first = 0; first < warp_size; first += batch_cols) {
-    Values values;
+  for (int first = 0; first < warp_size; first += Batch) {
+    Values<Batch> values;
     square.load(values, first);
     prepare(values, first, at_rows[0], &at_cols[0][own_cols + first]);
 #pragma unroll
-    for (int c = 0; c < batch_cols; ++c) {
+    for (int c = 0; c < Batch; ++c) {
       // The diagonal counts for its row only. It can only lie in row number `warp_id()` of one lane.
       const int diagonal_row = on_diagonal && lane_id() == first + c ? warp_id() : -1;
 #pragma unroll
@@ -130,11 +132,11 @@ __device__ __forceinline__ void multiply(const Square& square, double* partial_s
   }
 }
 
-template <int Width>
-__global__ void __launch_bounds__(threads, Width == 1 ? 2 : 1)
+template <int Width, int Batch>
+__global__ void __launch_bounds__(threads, Width* Batch <= 4 ? 2 : 1)
     scaled_product(SymmetricMatrix matrix, DeviceView<const double> v) {
   const auto place = LowerPlace::numbered(static_cast<int>(blockIdx.x));
-  multiply<Width>(
+  multiply<Width, Batch>(
       Square(matrix.a, place.row, place.col), matrix.partial_sums, static_cast<int>(v.cols),
       [&](Index i, int w) { return matrix.scales[i] * v.data[i + w * v.rows]; }, [](auto&&... /*batch*/) {});
 }
@@ -148,7 +150,7 @@ __global__ void __launch_bounds__(threads, 2)
                       first_square + static_cast<int>(blockIdx.y));
   const bool interior = square.is_interior();
   double zero_if_finite = 0;
-  const auto store = [&](Values& values, int first, const double* row_scales, const double* col_scales) {
+  const auto store = [&](Values<batch_cols>& values, int first, const double* row_scales, const double* col_scales) {
     const int j = square.col(first);
     float* const corner = square.upper ? target.address(j, square.row(0)) : target.address(square.row(0), j);
     const auto leading = static_cast<int>(target.col_stride);
@@ -168,7 +170,7 @@ __global__ void __launch_bounds__(threads, 2)
       }
     }
   };
-  multiply<1>(square, matrix.partial_sums, 1, [&](Index i, int /*w*/) { return matrix.scales[i]; }, store);
+  multiply<1, batch_cols>(square, matrix.partial_sums, 1, [&](Index i, int /*w*/) { return matrix.scales[i]; }, store);
   if (zero_if_finite != 0) *not_finite = 1;
 }
 
@@ -193,7 +195,9 @@ __global__ void __launch_bounds__(threads) add_slots(SymmetricMatrix matrix, Dev
 cudaError_t start_scaled_product(cudaStream_t stream, const SymmetricMatrix& matrix, DeviceView<const double> v) {
   const Index squares = ceil_div(v.rows, side);
   const dim3 grid(static_cast<unsigned>(squares * (squares + 1) / 2));
-  return launch(v.cols == 1 ? scaled_product<1> : scaled_product<4>, {stream, grid, threads}, matrix, v);
+  auto* kernel = scaled_product<symmetric_width, batch_cols / 2>;
+  if (v.cols <= 2) kernel = v.cols == 1 ? scaled_product<1, batch_cols> : scaled_product<2, batch_cols / 2>;
+  return launch(kernel, {stream, grid, threads}, matrix, v);
 }
 
 cudaError_t start_rounding(cudaStream_t stream, const SymmetricMatrix& matrix, double shift, DeviceView<float> target,

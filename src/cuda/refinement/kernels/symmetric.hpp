@@ -11,6 +11,9 @@ namespace gamhal::cuda {
 /// Rows and columns that one block reads.
 inline constexpr int symmetric_side = 256;
 
+/// The most vectors in one pass.
+inline constexpr int symmetric_width = 5;
+
 /// The partial sums for one vector.
 constexpr Index partial_sum_elements(Index n) { return ceil_div(n, symmetric_side) * n; }
 
@@ -20,7 +23,7 @@ struct SymmetricMatrix {
   double* partial_sums;  ///< `partial_sum_elements` for each vector.
 };
 
-/// Starts A D V, for a dense column-major V of one to four columns.
+/// Starts A D V, for a dense column-major V of up to `symmetric_width` columns.
 cudaError_t start_scaled_product(cudaStream_t stream, const SymmetricMatrix& matrix, DeviceView<const double> v);
 
 /// Starts the row sums of |A| D, and rounds the lower triangle of D A D + shift·I into `target`, which is column-major

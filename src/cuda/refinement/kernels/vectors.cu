@@ -5,6 +5,7 @@
 
 #include "cuda/primitives/launch.cuh"
 #include "cuda/primitives/warp.cuh"
+#include "hal/probe.hpp"
 
 namespace gamhal::cuda {
 namespace {
@@ -92,10 +93,37 @@ struct Column {
     const double size = a_norm * block_reduce(x_largest, Largest{}) + scalars.b_largest;
     round_residual(r_largest);
     if (thread_id() != 0) return;
+    report.residual = scalars.r_largest = r_largest;
     const double error = r_largest == 0 ? 0 : r_largest / size;
     report.backward_error = isfinite(r_largest + size) ? error : std::numeric_limits<double>::quiet_NaN();
   }
 };
+
+/// One block owns the whole diagonal, here and in the next kernel.
+__global__ void __launch_bounds__(threads)
+    write_scales(DeviceView<const double> a, double* __restrict__ scales, int* bad_entries) {
+  int bad = 0;
+#pragma unroll 8
+  for (Index i = threadIdx.x; i < a.rows; i += threads) {
+    const double entry = __ldg(a.address(i, i));
+    bad += entry > 0 ? 0 : 1;
+    scales[i] = entry > 0 && isfinite(entry) ? ldexp(1.0, -(ilogb(entry) >> 1)) : 1;
+  }
+  bad = block_reduce(bad);
+  if (thread_id() == 0) *bad_entries = bad;
+}
+
+__global__ void __launch_bounds__(threads) count_pivots(DeviceView<const float> lower, float bound, int* count) {
+  auto end = static_cast<int>(lower.rows);
+  for (int i = thread_id(); i < end; i += threads) {
+    if (!(*lower.address(i, i) > 0)) end = i;
+  }
+  end = block_reduce(end, [](int a, int b) { return min(a, b); });
+  int small = 0;
+  for (int i = thread_id(); i < end; i += threads) small += *lower.address(i, i) * *lower.address(i, i) < bound ? 1 : 0;
+  small = block_reduce(small);
+  if (thread_id() == 0) *count = small;
+}
 
 __global__ void __launch_bounds__(threads) matrix_norm(CgState state) {
   const Column c = Column::of(state);
@@ -106,17 +134,19 @@ __global__ void __launch_bounds__(threads) matrix_norm(CgState state) {
 __global__ void __launch_bounds__(threads) begin(CgState state, DeviceView<const double> b) {
   const Column c = Column::of(state);
   constexpr double none = -std::numeric_limits<double>::infinity();
-  const double top = c.largest([&](Index i) { return logb(*b.address(i, blockIdx.x)) + c.exponent(i); }, none);
+  const bool probe = blockIdx.x == b.cols;
+  const double top =
+      probe ? 0 : c.largest([&](Index i) { return logb(*b.address(i, blockIdx.x)) + c.exponent(i); }, none);
   const int exponent = isfinite(top) ? -static_cast<int>(top) : 0;
   const double b_largest = c.largest([&](Index i) {
-    const double value = ldexp(*b.address(i, blockIdx.x), c.exponent(i) + exponent);
+    const double value = probe ? hal::probe_entry(i) : ldexp(*b.address(i, blockIdx.x), c.exponent(i) + exponent);
     c.b[i] = c.r[i] = value;
     c.x[i] = c.p[i] = 0;
     return fabs(value);
   });
   c.round_residual(b_largest);
   if (thread_id() != 0) return;
-  c.scalars = {.b_largest = b_largest, .curvature = 0, .exponent = exponent};
+  c.scalars = {.b_largest = b_largest, .r_largest = b_largest, .curvature = 0, .exponent = exponent};
   c.report.finite = isfinite(b_largest) ? 1 : 0;
 }
 
@@ -136,12 +166,15 @@ __global__ void __launch_bounds__(threads) advance(CgState state, unsigned activ
   if ((active >> blockIdx.x & 1U) == 0) return;
   const Column c = Column::of(state);
   double slope = 0;
+  double square = 0;
   const double curvature = c.sum([&](Index i) {
     slope = fma(c.p[i], c.r[i], slope);
+    square = fma(c.p[i], c.p[i], square);
     return c.p[i] * c.product[i];
   });
   const bool curved = curvature > 0;
   const double length = block_reduce(slope) / curvature;
+  square = block_reduce(square);
   c.set_residual(*state.a_norm, [&](Index i) {
     if (!curved) return c.r[i];
     c.x[i] = fma(length, c.p[i], c.x[i]);
@@ -149,7 +182,14 @@ __global__ void __launch_bounds__(threads) advance(CgState state, unsigned activ
   });
   if (thread_id() != 0) return;
   c.scalars.curvature = curvature;
-  c.report.curved = curved ? 1 : 0;
+  c.report.curvature = curvature / (*state.a_norm * square);
+}
+
+__global__ void __launch_bounds__(threads) correct(CgState state, unsigned active) {
+  if ((active >> blockIdx.x & 1U) == 0) return;
+  const Column c = Column::of(state);
+  const double scale = c.scalars.r_largest;
+  c.for_rows([&](Index i) { c.x[i] = fma(scale, static_cast<double>(c.z[i]), c.x[i]); });
 }
 
 __global__ void __launch_bounds__(threads) true_residual(CgState state) {
@@ -181,6 +221,14 @@ Launch over_columns(cudaStream_t stream, const CgState& state) {
 
 }  // namespace
 
+cudaError_t take_scales(cudaStream_t stream, DeviceView<const double> a, double* scales, int* bad_entries) {
+  return launch(write_scales, {stream, dim3(1), threads}, a, scales, bad_entries);
+}
+
+cudaError_t count_small_pivots(cudaStream_t stream, DeviceView<const float> lower, double bound, int* count) {
+  return launch(count_pivots, {stream, dim3(1), threads}, lower, static_cast<float>(bound), count);
+}
+
 cudaError_t take_matrix_norm(cudaStream_t stream, const CgState& state) {
   return launch(matrix_norm, {stream, dim3(1), threads}, state);
 }
@@ -195,6 +243,10 @@ cudaError_t choose_directions(cudaStream_t stream, const CgState& state, unsigne
 
 cudaError_t advance_columns(cudaStream_t stream, const CgState& state, unsigned active) {
   return launch(advance, over_columns(stream, state), state, active);
+}
+
+cudaError_t correct_columns(cudaStream_t stream, const CgState& state, unsigned active) {
+  return launch(correct, over_columns(stream, state), state, active);
 }
 
 cudaError_t take_true_residuals(cudaStream_t stream, const CgState& state) {

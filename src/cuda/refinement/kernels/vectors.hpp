@@ -10,6 +10,7 @@ namespace gamhal::cuda {
 /// What one right-hand side carries from kernel to kernel.
 struct ColumnScalars {
   double b_largest;
+  double r_largest;
   double curvature;  ///< pᵀA′p of the last step.
   int exponent;      ///< Of the scale c.
 };
@@ -18,7 +19,8 @@ struct ColumnScalars {
 struct ColumnReport {
   double backward_error;
   double relative_residual;
-  int curved;
+  double residual;
+  double curvature;
   int finite;
 };
 
@@ -38,14 +40,20 @@ struct CgState {
   ColumnReport* reports;  ///< In mapped host memory.
 };
 
+/// Writes the diagonal of D, and how many of A's diagonal entries are not positive.
+cudaError_t take_scales(cudaStream_t stream, DeviceView<const double> a, double* scales, int* bad_entries);
+/// Counts the diagonal entries of L whose squares are less than `bound`, up to the first that is not positive.
+cudaError_t count_small_pivots(cudaStream_t stream, DeviceView<const float> lower, double bound, int* count);
 /// ‖A′‖∞, from the row sums in `product`.
 cudaError_t take_matrix_norm(cudaStream_t stream, const CgState& state);
-/// Scales b, and sets x = 0 and r = b. Reports whether b is finite.
+/// Scales b, and sets x = 0 and r = b. A column beyond b is the probe. Reports whether b is finite.
 cudaError_t begin_columns(cudaStream_t stream, const CgState& state, DeviceView<const double> b);
 /// For the columns whose bit is set: p = z, made conjugate to the last p unless `restart`.
 cudaError_t choose_directions(cudaStream_t stream, const CgState& state, unsigned active, bool restart);
-/// For the same columns: moves x and r along p. Reports the backward error and the sign of the curvature.
+/// For the same columns: moves x and r along p. Reports the backward error, the residual and the curvature.
 cudaError_t advance_columns(cudaStream_t stream, const CgState& state, unsigned active);
+/// Or instead of both: adds z to x, at the scale of r.
+cudaError_t correct_columns(cudaStream_t stream, const CgState& state, unsigned active);
 /// r = b − product. Reports the backward error and the relative residual.
 cudaError_t take_true_residuals(cudaStream_t stream, const CgState& state);
 /// Writes the unscaled solution. Reports whether it is finite.
