@@ -30,6 +30,9 @@ struct FamilyInput {
 };
 
 /// Each is n × 1, but for the deviance. A view that is left at its default is skipped.
+///
+/// A row of prior weight zero counts for nothing, at any finite η: its w, dw/dη and share of the deviance are 0. Where
+/// they would overflow, its z is `eta` and its μ is the nearest finite number.
 struct FamilyOutput {
   DeviceView<double> weights{};        ///< w = a V(μ).
   DeviceView<double> response{};       ///< z = eta + (y − μ) / V(μ), to be regressed on X as it is.

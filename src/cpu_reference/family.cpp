@@ -1,11 +1,23 @@
+#include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "cpu_reference/backend.hpp"
 #include "cpu_reference/common.hpp"
+#include "cpu_reference/long_sum.hpp"
 #include "hal/family.hpp"
 
 namespace gamhal::reference {
 namespace {
+
+/// What one observation gives.
+struct Row {
+  double weight;
+  double response;
+  double mean;
+  double weight_slope;
+  double deviance;
+};
 
 /// One observation, before its prior weight.
 struct Point {
@@ -22,7 +34,6 @@ double x_log_x(double x) { return x > 0 ? x * std::log(x) : 0; }
 double softplus(double x) { return std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x))); }
 
 Point point_of(Family family, double y, double eta) {
-  if (family == Family::gaussian) return {eta, y - eta, 1, 0, (y - eta) * (y - eta)};
   if (family == Family::poisson) {
     const double mean = std::exp(eta);
     return {mean, y - mean, mean, mean, 2 * ((y > 0 ? y * (std::log(y) - eta) : 0) - (y - mean))};
@@ -31,6 +42,23 @@ Point point_of(Family family, double y, double eta) {
   const double rest = 1 / (1 + std::exp(eta));
   return {mean, y * rest - (1 - y) * mean, mean * rest, mean * rest * (rest - mean),
           2 * (x_log_x(y) + x_log_x(1 - y) + y * softplus(-eta) + (1 - y) * softplus(eta))};
+}
+
+Row row_of(Family family, double y, double eta, double prior, double offset) {
+  const double predictor = eta + offset;
+  if (family == Family::gaussian) {
+    return {prior, y - offset, predictor, 0, (prior * (y - predictor)) * (y - predictor)};
+  }
+  const Point point = point_of(family, y, predictor);
+  const double variance = std::max(point.variance, least_variance);
+  return {prior * variance, eta + point.residual / variance, point.mean, prior * point.variance_slope,
+          prior * point.deviance};
+}
+
+/// A row of prior weight zero adds nothing to any sum, and nothing in it overflows.
+Row unweighted(const Row& row, double eta) {
+  constexpr double largest = std::numeric_limits<double>::max();
+  return {0, std::isfinite(row.response) ? row.response : eta, std::clamp(row.mean, -largest, largest), 0, 0};
 }
 
 class Engine final : public RecordingEngine<hal::FamilyEngine> {
@@ -50,22 +78,22 @@ class Engine final : public RecordingEngine<hal::FamilyEngine> {
       finite = finite && std::isfinite(value);
       *view.address(i, 0) = value;
     };
-    long double deviance = 0;
+    LongSum deviance;
     for (Index i = 0; i < input.y.rows; ++i) {
       const double y = read(input.y, i, 0);
       const double eta = read(input.eta, i, 0);
       const double prior = read(input.prior_weights, i, 1);
       in_range =
           in_range && prior >= 0 && (family_ == Family::gaussian || y >= 0) && (family_ != Family::binomial || y <= 1);
-      const Point point = point_of(family_, y, eta + read(input.offset, i, 0));
-      const double variance = std::max(point.variance, least_variance);
-      write(output.weights, i, prior * variance);
-      write(output.response, i, eta + point.residual / variance);
-      write(output.mean, i, point.mean);
-      write(output.weight_slopes, i, prior * point.variance_slope);
-      deviance += prior * point.deviance;
+      Row row = row_of(family_, y, eta, prior, read(input.offset, i, 0));
+      if (prior == 0) row = unweighted(row, eta);
+      write(output.weights, i, row.weight);
+      write(output.response, i, row.response);
+      write(output.mean, i, row.mean);
+      write(output.weight_slopes, i, row.weight_slope);
+      deviance.add(row.deviance);
     }
-    write(output.deviance, 0, static_cast<double>(deviance));
+    write(output.deviance, 0, deviance.total());
     if (!in_range || !finite) failed(call, 0, {in_range ? Errc::not_finite : Errc::invalid_argument});
     return ok();
   }

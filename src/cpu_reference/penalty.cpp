@@ -1,11 +1,18 @@
 #include "hal/penalty.hpp"
 #include "cpu_reference/backend.hpp"
 #include "cpu_reference/common.hpp"
+#include "cpu_reference/long_sum.hpp"
 
 namespace gamhal::reference {
 namespace {
 
 Dense<double> symmetric(DeviceView<const double> view) { return member_of(view).selfadjointView<Eigen::Lower>(); }
+
+double sum_of(const Dense<double>& terms) {
+  LongSum sum;
+  for (const double term : terms.reshaped()) sum.add(term);
+  return sum.total();
+}
 
 class Engine final : public RecordingEngine<hal::PenaltyEngine> {
  public:
@@ -27,7 +34,7 @@ class Engine final : public RecordingEngine<hal::PenaltyEngine> {
     Index k = 0;
     for (const auto& block : penalties_.blocks) {
       const Dense<double> part = symmetric(inverse.block(block.first, block.first, block.size, block.size));
-      result(k++) = part.cwiseProduct(matrix_of(block)).sum();
+      result(k++) = sum_of(part.cwiseProduct(matrix_of(block)));
     }
     write(call, result, out);
     return ok();
@@ -35,7 +42,10 @@ class Engine final : public RecordingEngine<hal::PenaltyEngine> {
 
   Result<> edf(hal::CallId call, DeviceView<const double> inverse, DeviceView<const double> xtwx,
                DeviceView<double> out) override {
-    write(call, symmetric(inverse).cwiseProduct(symmetric(xtwx)).colwise().sum().transpose(), out);
+    const Dense<double> terms = symmetric(inverse).cwiseProduct(symmetric(xtwx));
+    Dense<double> result(out.rows, 1);
+    for (Index j = 0; j < out.rows; ++j) result(j) = sum_of(terms.col(j));
+    write(call, result, out);
     return ok();
   }
 

@@ -89,6 +89,51 @@ CONTRACT_TEST("extreme predictors keep the gradient and the deviance") {
   expect_error(evaluate(target.device, Family::poisson, column({1}), column({710})).status, Errc::not_finite);
 }
 
+CONTRACT_TEST("a row of prior weight zero counts for nothing, however large its predictor") {
+  constexpr double largest = std::numeric_limits<double>::max();
+  Device& device = target.device;
+  const Dense y = column({1, 0.5, 0});
+  auto products = ModelMatrixPlan::create(device, 3, 2).value();
+  for (const Family family : {Family::gaussian, Family::binomial, Family::poisson}) {
+    // The deviance, XᵀWX, XᵀWz, and the slopes' sums.
+    const auto sums = [&](double eta, double offset) {
+      const Evaluation found =
+          evaluate(device, family, y, column({0.3, eta, -1}), column({2, 0, 1}), column({0, offset, 0}));
+      found.status.value();
+      CHECK((found.columns(1, 0) == 0 && found.columns(1, 3) == 0));
+      CHECK((std::isfinite(found.columns(1, 1)) && std::isfinite(found.columns(1, 2))));
+      if (family == Family::poisson && eta > 710) CHECK((found.columns(1, 1) == eta && found.columns(1, 2) == largest));
+      Array x = place(device, table(3, 2, [&](Index i, Index j) { return i == 1 ? eta : uniform(1, i, j); }));
+      Array values = place(device, found.columns);
+      Array out = blank(device, 2, 4);
+      const auto value = [&](Index j) { return values.view().block(0, j, 3, 1); };
+      const auto part = [&](Index j, Index cols) { return out.view().block(0, j, 2, cols); };
+      products.gram(x.view(), {value(0), value(1), part(0, 2), part(2, 1)}).value();
+      products.multiply_transposed(x.view(), value(2), part(3, 1), value(3)).value();
+      products.check().value();
+      const auto result = out.fetch().view();
+      return table(2, 5, [&](Index i, Index j) { return j < 4 ? result(i, j) + 0.0 : found.deviance; });
+    };
+    const Dense expected = sums(0, 0);
+    for (const double eta : {4000.0, -4000.0, 1e200, largest, -largest}) {
+      INFO("family " << static_cast<int>(family) << ", eta " << eta);
+      expect(same_bits(sums(eta, 0), expected) && same_bits(sums(eta, eta), expected), "the same sums");
+    }
+  }
+}
+
+CONTRACT_TEST("a gaussian row at any scale, and far from its predictor") {
+  for (const int power : {-530, 0, 530}) {
+    const double unit = std::ldexp(1, power);
+    const double prior = power == 0 ? 1 : std::ldexp(1, power > 0 ? -1000 : 1000);
+    const Evaluation found =
+        evaluate(target.device, Family::gaussian, column({1.1 * unit}), column({0}), column({prior}));
+    found.status.value();
+    CHECK(found.deviance == 1.1 * 1.1 * (prior * unit * unit));
+  }
+  CHECK(evaluate(target.device, Family::gaussian, column({3}), column({1e20}), {}, column({1})).columns(0, 1) == 2);
+}
+
 CONTRACT_TEST("values that do not suit the family") {
   const auto status = [&](Family family, double y, double eta, double prior = 1, double offset = 0) {
     return evaluate(target.device, family, column({0, y}), column({0, eta}), column({1, prior}), column({0, offset}))

@@ -1,8 +1,10 @@
 #include "cuda/family/kernels/family.hpp"
 
 #include <algorithm>
+#include <limits>
 
 #include "cuda/primitives/launch.cuh"
+#include "cuda/primitives/long_sum.cuh"
 #include "cuda/primitives/results.cuh"
 #include "cuda/primitives/warp.cuh"
 
@@ -11,6 +13,17 @@ namespace {
 
 using Link = FamilyJob::Link;
 constexpr int threads = 256;
+
+constexpr double largest = std::numeric_limits<double>::max();
+
+/// What one observation gives.
+struct Row {
+  double weight;
+  double response;
+  double mean;
+  double weight_slope;
+  double deviance;
+};
 
 /// One observation, before its prior weight.
 struct Point {
@@ -32,18 +45,33 @@ __device__ Point binomial(double y, double eta) {
   return {mean, y * rest - (1 - y) * mean, mean * rest, mean * rest * (rest - mean), 2 * (saturated + loss)};
 }
 
-__device__ Point point_of(Link link, double y, double eta) {
-  if (link == Link::identity) return {eta, y - eta, 1, 0, (y - eta) * (y - eta)};
-  if (link == Link::logit) return binomial(y, eta);
+__device__ Point poisson(double y, double eta) {
   const double mean = exp(eta);
   return {mean, y - mean, mean, mean, 2 * ((y > 0 ? y * (log(y) - eta) : 0) - (y - mean))};
+}
+
+__device__ Row row_of(const FamilyJob& job, double y, double eta, double prior, double offset) {
+  const double predictor = eta + offset;
+  if (job.link == Link::identity) {
+    // In this order nothing leaves the range unless the result does.
+    return {prior, y - offset, predictor, 0, (prior * (y - predictor)) * (y - predictor)};
+  }
+  const Point point = job.link == Link::logit ? binomial(y, predictor) : poisson(y, predictor);
+  const double variance = fmax(point.variance, job.least_variance);
+  return {prior * variance, eta + point.residual / variance, point.mean, prior * point.variance_slope,
+          prior * point.deviance};
+}
+
+/// A row of prior weight zero adds nothing to any sum, and nothing in it overflows.
+__device__ Row unweighted(const Row& row, double eta) {
+  return {0, isfinite(row.response) ? row.response : eta, fmax(-largest, fmin(row.mean, largest)), 0, 0};
 }
 
 /// A thread owns one observation at a time.
 __global__ void __launch_bounds__(threads) evaluate_rows(const __grid_constant__ FamilyJob job) {
   bool finite = true;
   bool in_range = true;
-  double deviance = 0;
+  LongSum share;
   for (Index i = grid_thread_id(); i < job.y.rows; i += grid_threads()) {
     const auto read = [&](DeviceView<const double> view, double otherwise) {
       const double value = view.rows == 0 ? otherwise : *view.address(i, 0);
@@ -59,18 +87,18 @@ __global__ void __launch_bounds__(threads) evaluate_rows(const __grid_constant__
     const double eta = read(job.eta, 0);
     const double prior = read(job.prior_weights, 1);
     in_range = in_range && prior >= 0 && (job.link == Link::identity || y >= 0) && (job.link != Link::logit || y <= 1);
-    const Point point = point_of(job.link, y, eta + read(job.offset, 0));
-    const double variance = fmax(point.variance, job.least_variance);
-    write(job.weights, prior * variance);
-    write(job.response, eta + point.residual / variance);
-    write(job.mean, point.mean);
-    write(job.weight_slopes, prior * point.variance_slope);
-    deviance += prior * point.deviance;
+    Row row = row_of(job, y, eta, prior, read(job.offset, 0));
+    if (prior == 0) row = unweighted(row, eta);
+    write(job.weights, row.weight);
+    write(job.response, row.response);
+    write(job.mean, row.mean);
+    write(job.weight_slopes, row.weight_slope);
+    share.add(row.deviance);
   }
   if (!in_range || !finite) {
     report(job.reporter, 0, status_word::result_failure(in_range ? Errc::not_finite : Errc::invalid_argument));
   }
-  deviance = block_reduce(deviance);
+  const double deviance = block_reduce(share.total);
   if (thread_id() == 0) job.parts[blockIdx.x] = deviance;
 }
 

@@ -1,6 +1,7 @@
 #include "cuda/penalty/kernels/penalty.hpp"
 
 #include "cuda/primitives/launch.cuh"
+#include "cuda/primitives/long_sum.cuh"
 #include "cuda/primitives/results.cuh"
 #include "cuda/primitives/warp.cuh"
 
@@ -32,10 +33,10 @@ __global__ void __launch_bounds__(threads)
 
 /// (A B)(j, j), by a warp.
 __device__ double column_dot(DeviceView<const double> a, DeviceView<const double> b, Index j) {
-  double sum = 0;
+  LongSum sum;
 #pragma unroll 4
-  for (Index i = lane_id(); i < a.rows; i += warp_size) sum = fma(symmetric_at(a, i, j), symmetric_at(b, i, j), sum);
-  return warp_reduce(sum);
+  for (Index i = lane_id(); i < a.rows; i += warp_size) sum.add_product(symmetric_at(a, i, j), symmetric_at(b, i, j));
+  return warp_reduce(sum.total);
 }
 
 /// A warp owns one column of one penalty at a time.
@@ -56,9 +57,9 @@ __global__ void __launch_bounds__(threads)
     add_column_sums(DevicePenalties penalties, DeviceView<double> out, Reporter reporter) {
   for (Index k = grid_thread_id() / warp_size; k < penalties.count; k += grid_threads() / warp_size) {
     const DevicePenalty block = penalties.blocks[k];
-    double sum = 0;
-    for (Index j = lane_id(); j < block.matrix.rows; j += warp_size) sum += block.column_sums[j];
-    sum = warp_reduce(sum);
+    LongSum share;
+    for (Index j = lane_id(); j < block.matrix.rows; j += warp_size) share.add(block.column_sums[j]);
+    const double sum = warp_reduce(share.total);
     if (lane_id() == 0) write_finite(out.address(k, 0), sum, reporter);
   }
 }
