@@ -48,8 +48,8 @@ double largest_error(Bench& bench, Index rows, Index items, const Measure& measu
 /// A plan and the memory that it factors in.
 template <class T>
 struct Work {
-  Work(Bench& bench, const Shape& s, Accuracy accuracy = Accuracy::full)
-      : plan(QrPlan<T>::create(bench.device(), s.m, s.n, {.batch = s.batch, .accuracy = accuracy}).value()),
+  Work(Bench& bench, const Shape& s)
+      : plan(QrPlan<T>::create(bench.device(), s.m, s.n, {.batch = s.batch}).value()),
         qr(bench.matrix<T>(s.m, s.n, s.batch)),
         tau(bench.matrix<T>(s.reflectors(), 1, s.batch)) {}
 
@@ -63,8 +63,8 @@ struct Work {
 };
 
 template <class T>
-void measure_factor(Bench& bench, Row& row, const Shape& shape, const DeviceMatrix<T>& a, Accuracy accuracy) {
-  Work<T> work(bench, shape, accuracy);
+void measure_factor(Bench& bench, Row& row, const Shape& shape, const DeviceMatrix<T>& a) {
+  Work<T> work(bench, shape);
   row.ms = bench.time([&] { work.restore(bench, a); },
                       [&] {
                         work.plan.factor(work.qr, work.tau).value();
@@ -93,20 +93,19 @@ template <class T>
 void factor_rows(Bench& bench, const Shape& shape, const std::string& suffix, bool mixed_too = false) {
   Lazy input([&] { return in_precision<T>(bench, standard_normal(bench, shape.m, shape.n, shape.batch)); });
   Lazy peer_ms([&] { return time_peer_qr(bench, input()); });
-  const auto add = [&](const std::string& variant, Accuracy accuracy, auto& source) {
+  const auto add = [&](const std::string& variant, auto& source) {
     bench.row(precision_name<T>() + variant, shape.name(), [&](Row& row) {
-      measure_factor(bench, row, shape, source(), accuracy);
+      measure_factor(bench, row, shape, source());
       bench.peer(row, [&] { return peer_ms(); });
     });
   };
-  add(suffix, Accuracy::full, input);
-  if (std::is_same_v<T, float> && suffix.empty()) add("-fast", Accuracy::fast, input);
+  add(suffix, input);
   Lazy mixed([&] {
     auto spoilt = bench.matrix<double>(shape.m, shape.n, shape.batch);
     require(spoil_conditioning(bench.stream(), standard_normal(bench, shape.m, shape.n, shape.batch), spoilt));
     return in_precision<T>(bench, std::move(spoilt));
   });
-  if (mixed_too) add("-mixed", Accuracy::full, mixed);
+  if (mixed_too) add("-mixed", mixed);
 }
 
 template <class T>

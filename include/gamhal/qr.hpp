@@ -38,10 +38,11 @@ struct LeastSquaresSolution {
   std::vector<MemberStatus> status;
 };
 
-/// The X that minimizes ‖B − A X‖ in every member, for B of m × r. It always works with `Accuracy::full`.
+/// The X that minimizes ‖B − A X‖ in every member, for B of m × r.
 ///
-/// A member is `rank_deficient` at the first column whose distance from the span of the columns before it is at most
-/// (32 + √m) ε times its own norm. So the scale of a column does not matter, and a wide matrix is always refused.
+/// A member is `rank_deficient` if its columns, scaled to norm 1, are found to have a singular value of at most
+/// (32 + √m) ε. The error names the first column that depends on those before it. So the scale of a column does not
+/// matter, and a wide matrix is always refused.
 GAMHAL_API Result<LeastSquaresSolution<float>> least_squares(Device& device, HostView<const float> a,
                                                              HostView<const float> b,
                                                              const BatchOptions& options = {}) noexcept;
@@ -85,7 +86,7 @@ class GAMHAL_API QrPlan {
   /// The leading columns of Q, as many as `q` has: min(m, n) for the thin factor, and at most m.
   Result<> form_q(DeviceView<const T> qr, DeviceView<const T> tau, DeviceView<T> q) noexcept;
   /// As the function `least_squares`, and in place: Qᵀ B replaces `b`. `x` is n × r. `residual_norm` is r × 1, or empty
-  /// if it is not wanted. A plan with `Accuracy::fast` refuses this call, since its factors cannot show the rank.
+  /// if it is not wanted.
   Result<> least_squares(DeviceView<const T> qr, DeviceView<const T> tau, DeviceView<T> b, DeviceView<T> x,
                          DeviceView<double> residual_norm = {}) noexcept;
 

@@ -1,4 +1,5 @@
 // Unblocked Householder QR. Both precisions compute in double, on columns scaled by powers of two.
+#include <algorithm>
 #include <cmath>
 #include <memory>
 
@@ -24,9 +25,15 @@ int normalize(Eigen::Ref<Column> x) {
   return exponent;
 }
 
-/// In extended precision, since the rounding errors of a long sum of equal terms add up.
+/// In extended precision and in blocks, since the rounding errors of a long sum of equal terms add up.
 double dot(const Eigen::Ref<const Column>& x, const Eigen::Ref<const Column>& y) {
-  return static_cast<double>(x.cast<long double>().dot(y.cast<long double>()));
+  constexpr Index block = 2048;
+  long double sum = 0;
+  for (Index first = 0; first < x.size(); first += block) {
+    const Index size = std::min(block, x.size() - first);
+    sum += x.segment(first, size).cast<long double>().dot(y.segment(first, size).cast<long double>());
+  }
+  return static_cast<double>(sum);
 }
 
 double norm_of(Column x) {
@@ -71,14 +78,22 @@ void multiply(const Wide& qr, const Column& tau, Wide& c, bool transpose) {
   }
 }
 
+/// With S the R whose columns have norm 1, column j of S⁻¹ combines the columns up to j into a vector of
+/// norm 1. So the inverse of its own norm is at least their smallest singular value.
 MemberStatus judge_rank(const Wide& qr, double tolerance) {
-  for (Index j = 0; j < qr.cols(); ++j) {
-    if (j == qr.rows()) return {Errc::rank_deficient, j};
-    Column column = qr.col(j).head(j + 1);
-    normalize(column);
-    if (std::abs(column(j)) <= tolerance * column.norm()) return {Errc::rank_deficient, j};
+  const Index order = std::min(qr.rows(), qr.cols());
+  Wide s = qr.topLeftCorner(order, order).triangularView<Eigen::Upper>();
+  for (Index j = 0; j < order; ++j) {
+    normalize(s.col(j));
+    s.col(j) /= s.col(j).norm();
+    Column z = Column::Unit(j + 1, j);
+    for (Index i = j; i >= 0; --i) {
+      z(i) /= s(i, i);
+      z.head(i) -= z(i) * s.col(i).head(i);
+    }
+    if (!(z.norm() * tolerance < 1)) return {Errc::rank_deficient, j};
   }
-  return {};
+  return order < qr.cols() ? MemberStatus{Errc::rank_deficient, order} : MemberStatus{};
 }
 
 /// R⁻¹ times the top n rows of c.

@@ -2,7 +2,6 @@
 #include "gamhal/qr.hpp"
 
 #include <algorithm>
-#include <type_traits>
 
 #include "hal/device.hpp"
 #include "hal/qr.hpp"
@@ -45,8 +44,7 @@ Result<LeastSquaresSolution<T>> solve_batch(Device& device, HostView<const T> a,
     GAMHAL_TRY(hal::check_host_view("a", a));
     GAMHAL_TRY(hal::check_host_view("b", b));
     GAMHAL_TRY(hal::check_same_rows(hal::shape_of(a), "b", hal::shape_of(b)));
-    GAMHAL_TRY(hal::check_accuracy(options.accuracy, std::is_same_v<T, float>));
-    GAMHAL_TRY(auto plan, QrPlan<T>::create(device, a.rows, a.cols, {.batch = a.batch}));
+    GAMHAL_TRY(auto plan, QrPlan<T>::create(device, a.rows, a.cols, {.batch = a.batch, .accuracy = options.accuracy}));
 
     LeastSquaresSolution<T> out;
     hal::Staging staging(*backend);

@@ -23,7 +23,7 @@ struct QrShape {
   [[nodiscard]] Index reflectors() const { return m < n ? m : n; }
 };
 
-/// Column j depends on those before it if |R(j, j)| is at most this times the norm of column j of R.
+/// Columns are dependent if, scaled to norm 1, they have a singular value that is at most this.
 template <class T>
 double rank_tolerance(Index m) {
   return (32 + std::sqrt(static_cast<double>(m))) * std::numeric_limits<T>::epsilon();

@@ -126,7 +126,6 @@ template <class T>
 Result<> QrPlan<T>::least_squares(DeviceView<const T> qr, DeviceView<const T> tau, DeviceView<T> b, DeviceView<T> x,
                                   DeviceView<double> residual_norm) noexcept {
   return hal::plan_call(names[op_least_squares], state_, [&](State& state) -> Result<> {
-    if (state.shape.accuracy != Accuracy::full) return hal::invalid("least squares needs a plan with Accuracy::full");
     auto views = state.core.arguments();
     GAMHAL_TRY(const auto factors, state.factors(views, qr, tau));
     GAMHAL_TRY(state.columns(views, "b", b));

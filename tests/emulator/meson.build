@@ -84,6 +84,12 @@ endforeach
 test('the process', find_program('env'), args: [emulate, test_core, '--require-gpu', '--max-size', '200', '-tc=host:*'],
      suite: 'emulator', timeout: 300)
 foreach order : ['forward', 'reversed']
+  test('qr in clusters and leaves ' + order, find_program('env'),
+       args: [emulate, test_qr, '--require-gpu', '--max-size', '200',
+              '-tc=cuda-tuned: every hard kind in*,cuda-tuned: the edges*,cuda-tuned: columns and matrices*'],
+       env: {'GAMHAL_EMULATOR_ORDER': order, 'GAMHAL_EMULATOR_TUNING': 'small'}, suite: 'emulator', timeout: 300)
+endforeach
+foreach order : ['forward', 'reversed']
   test('preconditioner ' + order, find_program('env'),
        args: [emulate, test_refinement, '--require-gpu', '--max-size', '1100', '-tc=cuda-tuned: the preconditioner*'],
        env: {'GAMHAL_EMULATOR_ORDER': order}, suite: 'emulator', timeout: 300)

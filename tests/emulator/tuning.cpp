@@ -15,6 +15,9 @@ Tuning small_tuning() {
   tuning.cholesky.panel = 64;
   tuning.cholesky.fast_panel = 64;
   tuning.cholesky.largest_unpaired = 160;
+  tuning.qr.block_rows = 32;
+  tuning.qr.cluster_blocks = 4;
+  tuning.qr.leaf_rows = 64;
   return tuning;
 }
 

@@ -42,7 +42,7 @@ struct Fit {
 };
 
 std::vector<QrProblem> one_of_each_route(const Target& target) {
-  return problems_for(target, {{20, 10, 30}, {50, 10, 3}, {140, 70, 2}, {600, 70}, {4200, 35}});
+  return problems_for(target, {{20, 10, 30}, {50, 10, 3}, {140, 70, 2}, {600, 70}, {4200, 35}, {8300, 70}});
 }
 
 CONTRACT_TEST("wrong arguments are refused at once") {
@@ -61,8 +61,6 @@ CONTRACT_TEST("wrong arguments are refused at once") {
   refused(f.plan.form_q(f.qr, f.tau, DeviceMatrix<double>::create(target.device, 6, 7).value().view()));
   refused(f.plan.least_squares(f.qr, f.tau, f.c, f.c.view().block(0, 0, 4, 4)));
   refused(f.plan.least_squares(f.qr, f.tau, f.c, f.x, f.x.view().block(0, 0, 4, 1)));
-  refused(
-      QrPlan<float>::create(target.device, 0, 0, {.accuracy = Accuracy::fast}).value().least_squares({}, {}, {}, {}));
   f.plan.check().value();
 
   const auto mismatch = least_squares(target.device, f.a.view(), ones<double>(5).view());

@@ -50,11 +50,22 @@ Column<T> column_of(HostView<const T> a, Index j, Index k) {
   return x;
 }
 
+/// In blocks, since a million like terms would cost even the wider type too many digits.
+template <class Term>
+auto sum_of(Index first, Index end, const Term& term) {
+  constexpr Index block = 2048;
+  decltype(term(first)) sum = 0;
+  for (; first < end; first += block) {
+    decltype(sum) part = 0;
+    for (Index i = first; i < std::min(first + block, end); ++i) part += term(i);
+    sum += part;
+  }
+  return sum;
+}
+
 template <class W>
 W norm_of(const std::vector<W>& x) {
-  W squares = 0;
-  for (const W value : x) squares += value * value;
-  return std::sqrt(squares);
+  return std::sqrt(sum_of(0, std::ssize(x), [&](Index i) { return x[i] * x[i]; }));
 }
 
 /// ‖x − y‖ / scale, where 0 / 0 is 0.
@@ -73,9 +84,8 @@ Column<T> multiplied(const Factors<T>& f, Index k, Column<T> column, Transpose t
   for (Index step = 0; step < count; ++step) {
     const Index j = transpose == Transpose::yes ? step : count - 1 - step;
     const T* v = f.qr.address(0, j, k);
-    Wide<T> weight = x[j];
-    for (Index i = j + 1; i < f.qr.rows; ++i) weight += v[i * f.qr.row_stride] * x[i];
-    weight *= f.tau(j, 0, k);
+    const Wide<T> tail = sum_of(j + 1, f.qr.rows, [&](Index i) { return v[i * f.qr.row_stride] * x[i]; });
+    const Wide<T> weight = (x[j] + tail) * f.tau(j, 0, k);
     x[j] -= weight;
     for (Index i = j + 1; i < f.qr.rows; ++i) x[i] -= weight * v[i * f.qr.row_stride];
   }
@@ -195,8 +205,7 @@ void expect_least_squares(HostView<const T> a, HostView<const T> b, HostView<con
     }
     Wide<T> largest = std::abs(norm_of(residual) - norms[item]);
     for (Index j = 0; j < a.cols; ++j) {
-      Wide<T> dot = 0;
-      for (Index i = 0; i < a.rows; ++i) dot += a(i, j, k) * residual[i];
+      const Wide<T> dot = sum_of(0, a.rows, [&](Index i) { return a(i, j, k) * residual[i]; });
       largest = std::max(largest, std::abs(dot) / norm_of(column_of(a, j, k)));
     }
     return static_cast<double>(largest / scale);

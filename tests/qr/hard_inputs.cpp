@@ -42,7 +42,7 @@ CONTRACT_TEST("LAPACK's signs") {
 
 CONTRACT_TEST("nothing to eliminate") {
   for (const QrProblem& p :
-       problems_for(target, {{3, 3}, {32, 32, 40}, {40, 20}, {70, 45}, {45, 70}, {600, 40}, {4200, 35}})) {
+       problems_for(target, {{3, 3}, {32, 32, 40}, {40, 20}, {70, 45}, {45, 70}, {600, 40}, {8300, 35}})) {
     INFO(p.describe());
     in_each_precision([&]<class T>(T, Accuracy) {
       const auto a = tabulate<T>(p.m, p.n, 3 * p.batch, [](Index i, Index j, Index k) {
@@ -65,7 +65,8 @@ CONTRACT_TEST("every hard kind in one batch") {
                                            {700, 20},
                                            {530, 70},
                                            {2100, 40},
-                                           {4500, 40}})) {
+                                           {4500, 40},
+                                           {8500, 70}})) {
     p.batch = kind_count;
     p.kind = Kind::mixed;
     in_each_precision([&]<class T>(T, Accuracy accuracy) { check_factorization<T>(target, p, accuracy); }, true);
@@ -95,6 +96,8 @@ CONTRACT_TEST("large matrices") {
                                                   {2048, 2048, 1, Kind::near_identity},
                                                   {4096, 600},
                                                   {4160, 300},
+                                                  {8192, 200},
+                                                  {8260, 300},
                                                   {100, 5000},
                                                   {70'000, 70, 1, Kind::nearly_collinear},
                                                   {300'001, 3}})) {
@@ -103,7 +106,7 @@ CONTRACT_TEST("large matrices") {
 }
 
 CONTRACT_TEST("scaling a column by a power of two scales only its R") {
-  for (const QrProblem& p : problems_for(target, {{20, 10}, {50, 10}, {90, 70}, {4200, 35}})) {
+  for (const QrProblem& p : problems_for(target, {{20, 10}, {50, 10}, {90, 70}, {8300, 35}})) {
     INFO(p.describe());
     const auto a = p.make<float>();
     const auto power = [](Index j) { return j % 2 == 0 ? 0x1p120 : 0x1p-80; };
@@ -118,7 +121,7 @@ CONTRACT_TEST("scaling a column by a power of two scales only its R") {
 CONTRACT_TEST("a member that is not finite fails alone") {
   for (const QrProblem& p : problems_for(
            target,
-           {{1, 1, 6}, {5, 3, 6}, {32, 20, 6}, {40, 9, 6}, {33, 33, 6}, {20, 70, 6}, {600, 40, 6}, {4200, 35, 6}})) {
+           {{1, 1, 6}, {5, 3, 6}, {32, 20, 6}, {40, 9, 6}, {33, 33, 6}, {20, 70, 6}, {600, 40, 6}, {8300, 35, 6}})) {
     INFO(p.describe());
     in_each_precision([&]<class T>(T, Accuracy) {
       auto a = p.make<T>();
@@ -140,7 +143,7 @@ CONTRACT_TEST("a member that is not finite fails alone") {
 }
 
 CONTRACT_TEST("an R that overflows is an error") {
-  for (const QrProblem& p : problems_for(target, {{2, 1}, {40, 2}, {40, 40}, {4200, 2}})) {
+  for (const QrProblem& p : problems_for(target, {{2, 1}, {40, 2}, {40, 40}, {8300, 2}})) {
     in_each_precision([&]<class T>(T, Accuracy) {
       const auto a = tabulate<T>(p.m, p.n, 1, [](Index, Index, Index) { return std::numeric_limits<T>::max(); });
       expect_error(batched_qr(target.device, a.view()), Errc::not_finite);
@@ -156,7 +159,7 @@ CONTRACT_TEST("huge batches") {
 
 CONTRACT_TEST("copies of one matrix give the same bits every time") {
   for (const QrProblem& p :
-       problems_for(target, {{12, 9, 10'240}, {70, 70, 700}, {600, 100, 50}, {2100, 130, 5}, {4200, 40, 3}})) {
+       problems_for(target, {{12, 9, 10'240}, {70, 70, 700}, {600, 100, 50}, {2100, 130, 5}, {8300, 40, 3}})) {
     INFO(p.describe());
     const auto a = QrProblem{p.m, p.n}.make<float>();
     const auto first = batched_qr(target.device, a.view().batched(p.batch, 0)).value();

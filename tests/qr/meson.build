@@ -1,4 +1,6 @@
-qr_test_sources = files('calls.cpp', 'checks.cpp', 'hard_inputs.cpp', 'least_squares.cpp', 'properties.cpp', 'routes.cpp')
+qr_test_sources = files(
+  'calls.cpp', 'checks.cpp', 'hard_inputs.cpp', 'least_squares.cpp', 'properties.cpp', 'range.cpp', 'routes.cpp',
+)
 
 test_qr = executable(
   'test_qr',

@@ -55,10 +55,10 @@ CONTRACT_TEST("seeded shapes and layouts") {
   }
 }
 
-CONTRACT_TEST("the edges of tiles, blocks and teams") {
+CONTRACT_TEST("the edges of tiles, blocks and clusters") {
   Random random(5);
-  for (const Index m :
-       sizes({4, 5, 8, 9, 16, 17, 32, 33, 64, 65, 128, 129, 256, 257, 512, 513, 1024, 1025, 2048, 2049, 4096, 4097})) {
+  for (const Index m : sizes({4,   5,   8,   9,   16,   17,   32,   33,   64,   65,   128,  129,
+                              256, 257, 512, 513, 1024, 1025, 2048, 2049, 4096, 4097, 8192, 8193})) {
     check_in_each_precision(target, {m, random.pick<Index>({1, 16, 17, 32}), 2, Kind::dense, random.seed()}, 1);
     check_in_each_precision(target, {m, random.pick<Index>({33, 64, 65, 97}), 1, Kind::dense, random.seed()}, 5);
   }

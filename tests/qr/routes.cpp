@@ -8,17 +8,20 @@ using cuda::QrKernel;
 
 const cuda::GpuTraits h100 = cuda::traits_of({90, 132, 232'448});
 
-QrKernel kernel_for(const cuda::GpuTraits& gpu, Index m, Index n, Index batch) {
-  return cuda::choose_qr_route(gpu, {m, n, batch}, sizeof(float)).kernel;
+QrKernel kernel_for(const cuda::GpuTraits& gpu, Index m, Index n, Index batch, int largest_cluster = 16) {
+  return cuda::choose_qr_route(gpu, {m, n, batch}, sizeof(float), largest_cluster).kernel;
 }
 
 HOST_TEST("the route of each regime") {
   CHECK(kernel_for(h100, 5, 0, 1) == QrKernel::none);
   CHECK(kernel_for(h100, 32, 32, 1) == QrKernel::tiny);
   CHECK(kernel_for(h100, 4096, 32, 1) == QrKernel::panel);
-  CHECK(kernel_for(h100, 1, 33, 1) == QrKernel::strips);
-  CHECK(kernel_for(h100, 4096, 4096, 2) == QrKernel::strips);
-  CHECK(kernel_for(h100, 4097, 1, 1) == QrKernel::tall);
+  CHECK(kernel_for(h100, 1, 33, 1) == QrKernel::left_looking);
+  CHECK(kernel_for(h100, 4096, 4096, 2) == QrKernel::left_looking);
+  CHECK(kernel_for(h100, 8192, 33, 1) == QrKernel::left_looking);
+  CHECK(kernel_for(h100, 8193, 1, 1) == QrKernel::tall);
+  CHECK(kernel_for(h100, 4097, 1, 1, 14) == QrKernel::tall);
+  CHECK(kernel_for(h100, 2048, 2048, 8, 0) == QrKernel::vendor_looped);
   for (const cuda::GpuTraits& gpu :
        {cuda::traits_of({90, 132, 232'448}, Kernels::vendor), cuda::traits_of({80, 108, 232'448})}) {
     CHECK(kernel_for(gpu, 64, 16, 10'000) == QrKernel::vendor_batched);
@@ -26,24 +29,24 @@ HOST_TEST("the route of each regime") {
   }
 }
 
-HOST_TEST("a team holds all its rows") {
-  for (Index m = 1; m <= cuda::qr::team_rows; ++m) {
+HOST_TEST("a cluster holds all its rows") {
+  for (Index m = 1; m <= cuda::qr::cluster_rows; ++m) {
     for (const bool spread : {false, true}) {
-      const auto [ranks, warps] = cuda::qr::team_for(m, spread);
+      const auto [ranks, warps] = cuda::qr::cluster_for(m, cuda::qr::block_rows, spread);
       expect(ranks <= cuda::qr::max_ranks && warps <= cuda::qr::max_warps &&
                  ranks * warps * cuda::qr::tiles_per_warp * cuda::qr::tile_size >= m,
-             "the team fits");
+             "the cluster fits");
     }
   }
 }
 
 HOST_TEST("the workspace is at most the input and a constant") {
-  for (const Index m : {1, 33, 128, 513, 4096, 4097, 1'000'000, 1'000'000'000}) {
+  for (const Index m : {1, 33, 128, 513, 4096, 8192, 8193, 1'000'000, 1'000'000'000}) {
     for (const Index n : {1, 16, 32, 33, 64, 1000, 4096, 100'000}) {
       for (const Index batch : {1, 7, 1000, 1'000'000}) {
         INFO(batch << " of " << m << " x " << n);
         if (m * n > (Index{1} << 36) / batch) continue;
-        const cuda::QrRoute route = cuda::choose_qr_route(h100, {m, n, batch}, sizeof(double));
+        const cuda::QrRoute route = cuda::choose_qr_route(h100, {m, n, batch}, sizeof(double), 16);
         expect(route.factor.members >= 1 && route.factor.members <= batch, "a pass has members");
         expect(8 * route.scratch_elements() + 4 * route.scratch_words() <=
                    8 * m * n * batch + cuda::qr_workspace_allowance,

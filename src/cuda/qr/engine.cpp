@@ -11,14 +11,12 @@ namespace {
 template <class T>
 Result<std::unique_ptr<hal::QrEngine<T>>> make(const std::shared_ptr<Context>& context, const hal::QrShape& shape) {
   GAMHAL_TRY(const auto scope, context->enter());
-  GpuTraits gpu = context->gpu();
-  if (runs_own_qr(gpu)) {
-    bool built = false;
-    GAMHAL_TRY(checked(qr::find_tuned_kernels(built), "loading the QR kernels"));
-    if (!built) gpu.clusters = false;
+  int largest_cluster = 0;
+  if (runs_own_qr(context->gpu())) {
+    GAMHAL_TRY(checked(qr::find_largest_cluster<T>(largest_cluster), "loading the QR kernels"));
   }
-  const QrRoute route = choose_qr_route(gpu, shape, sizeof(T));
-  const Index counters = route.kernel == QrKernel::strips ? 1 + route.factor.members * route.team.ranks : 0;
+  const QrRoute route = choose_qr_route(context->gpu(), shape, sizeof(T), largest_cluster);
+  const Index counters = route.kernel == QrKernel::left_looking ? 1 + route.factor.members * route.cluster.ranks : 0;
   GAMHAL_TRY(auto log, FailureLog::create(context, shape.batch, counters));
   QrParts<T> parts{context, std::move(log), shape, route, nullptr, nullptr};
   if (route.scratch_elements() > 0) {
@@ -67,11 +65,11 @@ Result<> QrEngine<T>::least_squares(hal::CallId call, const hal::QrFactors<T>& f
   const qr::Status status{this->log().reporter(call), 0, false};
   const qr::Substitution<T> job{factors.qr, work.b, work.x, work.residual_norm, hal::rank_tolerance<T>(shape_.m),
                                 status};
+  if (shape_.m <= qr::short_rows) return checked(qr::solve_short(stream(), factors.tau, work.b, job), "solving");
   if (!work.b.empty()) {
-    if (shape_.m <= qr::short_rows) return checked(qr::solve_short(stream(), factors.tau, work.b, job), "solving");
     GAMHAL_TRY(multiply(call, factors, work.b, qr::Product::q_transposed));
   }
-  return checked(qr::substitute(stream(), job), "solving with R");
+  return checked(qr::substitute(stream(), job, reinterpret_cast<double*>(scratch())), "solving with R");
 }
 
 template <class T>
@@ -81,7 +79,7 @@ Result<> QrEngine<T>::apply_panel(const hal::QrFactors<T>& factors, Index first,
   const Index rows = shape_.m - first;
   return checked(qr::update_blocked<T>(
                      stream(), {factors.qr.block(first, first, rows, width), factors.tau.block(first, 0, width, 1),
-                                c.block(first, 0, rows, c.cols), transpose, scratch()}),
+                                c.block(first, 0, rows, c.cols), transpose, scratch(), route_.tuning.update_blocks}),
                  "applying a block of reflectors");
 }
 

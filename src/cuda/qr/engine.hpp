@@ -62,7 +62,7 @@ class QrEngine : public LoggingEngine<hal::QrEngine<T>> {
   Buffer<int> words_;
 };
 
-/// Defined in qr_vendor.cpp and qr_tuned.cpp. The GPU must be current.
+/// Defined in vendor_engine.cpp and tuned_engine.cpp. The GPU must be current.
 template <class T>
 Result<std::unique_ptr<hal::QrEngine<T>>> make_vendor_qr(const QrParts<T>& parts);
 template <class T>

@@ -3,11 +3,12 @@ cuda_sources += files('engine.cpp', 'tuned_engine.cpp', 'vendor_engine.cpp')
 kernel_sources += files(
   'kernels/qr_columns.cu',
   'kernels/qr_leaves.cu',
+  'kernels/qr_left_looking.cu',
+  'kernels/qr_multiply.cu',
   'kernels/qr_panel.cu',
   'kernels/qr_repair.cu',
   'kernels/qr_short.cu',
   'kernels/qr_solve.cu',
-  'kernels/qr_strips.cu',
   'kernels/qr_tiny.cu',
   'kernels/qr_update.cu',
 )

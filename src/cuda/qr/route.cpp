@@ -1,6 +1,7 @@
 #include "cuda/qr/route.hpp"
 
 #include <algorithm>
+#include <bit>
 
 namespace gamhal::cuda {
 namespace {
@@ -17,44 +18,46 @@ QrPasses fit(QrPasses passes, Index batch, Index budget, Index element_bytes) {
   return passes;
 }
 
-/// By a model of both routines' times on an H100, in microseconds.
-bool vendor_batches(const hal::QrShape& shape) {
+bool vendor_batches(const QrTuning& tuning, const hal::QrShape& shape) {
   const auto k = static_cast<double>(shape.reflectors());
-  const double work = static_cast<double>(shape.m) * static_cast<double>(shape.n) * k;
-  const double batched = 3e-3 * work * static_cast<double>(ceil_div(shape.batch, 1000));
-  const double looped = static_cast<double>(shape.batch) * (30 + 3 * k + 1e-6 * work);
-  return batched < looped && shape.m * shape.n < most_blocks;
+  const double products = static_cast<double>(shape.m) * static_cast<double>(shape.n) * k;
+  const auto time = [&](const QrTuning::VendorTime& each, Index calls) {
+    return static_cast<double>(calls) * (each.start + each.per_reflector * k + each.per_product * products);
+  };
+  return shape.m * shape.n < most_blocks &&
+         time(tuning.vendor_batched, ceil_div(shape.batch, tuning.vendor_batched_members)) <
+             time(tuning.vendor_looped, shape.batch);
 }
 
-Index tall_scratch(const hal::QrShape& shape) {
+Index tall_scratch(const QrRoute& route, const hal::QrShape& shape) {
   const Index width = std::min<Index>(shape.n, qr::tile_size);
   Index stacks = 0;
-  for (Index rows = shape.m; rows > qr::team_rows; rows = stacked_rows(rows, width)) {
-    stacks += 2 * (stacked_rows(rows, width) + width) * width;
+  for (Index rows = shape.m; rows > route.cluster_rows(); rows = route.stacked_rows(rows, width)) {
+    stacks += 2 * (route.stacked_rows(rows, width) + width) * width;
   }
   return std::max(stacks, shape.n > width ? qr::update_scratch(shape.m, shape.n - width) : 0);
 }
 
-QrRoute tuned_factor(const GpuTraits& gpu, const hal::QrShape& shape) {
-  if (shape.m > qr::team_rows) {
-    return {.kernel = QrKernel::tall, .team{}, .factor{most_grid_members, tall_scratch(shape), shape.n}, .product{}};
+void choose_own_factor(const GpuTraits& gpu, const hal::QrShape& shape, QrRoute& route) {
+  if (shape.m > route.cluster_rows()) {
+    route.kernel = QrKernel::tall;
+    route.factor = {most_grid_members, tall_scratch(route, shape), shape.n};
+    return;
   }
   // More warps shorten each column, and fewer let more members run at once.
-  const Index strips = ceil_div(shape.n, qr::tile_size);
-  const qr::TeamShape team = qr::team_for(shape.m, shape.batch <= gpu.multiprocessors);
-  const Index most_members = most_blocks / (strips * team.ranks);
+  route.cluster = qr::cluster_for(shape.m, route.tuning.block_rows, shape.batch <= gpu.multiprocessors);
+  const Index block_columns = ceil_div(shape.n, qr::tile_size);
+  const Index published = std::min(block_columns - 1, ceil_div(shape.reflectors(), qr::tile_size));
+  route.factor = {most_blocks / (block_columns * route.cluster.ranks),
+                  qr::packed_offset(published, ceil_div(shape.m, qr::tile_size), route.cluster.ranks)};
   const QrKernel single = shape.m <= qr::tile_size ? QrKernel::tiny : QrKernel::panel;
-  if (strips == 1) return {.kernel = single, .team = team, .factor{most_members}, .product{}};
-
-  const Index published = std::min(strips - 1, ceil_div(shape.reflectors(), qr::tile_size));
-  const Index packed = qr::packed_offset(published, ceil_div(shape.m, qr::tile_size), team.ranks);
-  return {.kernel = QrKernel::strips, .team = team, .factor{most_members, packed}, .product{}};
+  route.kernel = block_columns == 1 ? single : QrKernel::left_looking;
 }
 
 }  // namespace
 
 Index QrRoute::scratch_elements() const {
-  return std::max(factor.members * factor.elements, product.members * product.elements);
+  return std::max({factor.members * factor.elements, product.members * product.elements, solve_elements});
 }
 
 Index QrRoute::scratch_words() const {
@@ -66,27 +69,36 @@ bool runs_own_qr(const GpuTraits& gpu) {
   return gpu.runs(most_shared_kib) && gpu.clusters;
 }
 
-QrRoute choose_qr_route(const GpuTraits& gpu, const hal::QrShape& shape, std::size_t element_bytes) {
-  if (shape.n == 0) return {};
+QrRoute choose_qr_route(const GpuTraits& gpu, const hal::QrShape& shape, std::size_t element_bytes,
+                        int largest_cluster) {
+  QrRoute route;
+  route.tuning = gpu.tuning->qr;
+  route.tuning.cluster_blocks =
+      static_cast<int>(std::bit_floor(static_cast<unsigned>(std::min(route.tuning.cluster_blocks, largest_cluster))));
   const auto element = static_cast<Index>(element_bytes);
+  if (shape.m > qr::short_rows) {
+    const Index doubles = qr::max_norm_parts + shape.batch * qr::rank_scratch(shape.reflectors());
+    route.solve_elements = doubles * Index{sizeof(double)} / element;
+  }
+  if (shape.n == 0) return route;
   const Index input = std::min(shape.m * shape.n * shape.batch * element, most_workspace);
   const Index budget = input + qr_workspace_allowance / 2;
 
-  if (!runs_own_qr(gpu)) {
+  if (!runs_own_qr(gpu) || largest_cluster == 0) {
     // A scaled copy and its τ; the exponents, a flag, and two addresses.
     const QrPasses passes{most_grid_members, shape.m * shape.n + shape.reflectors(), shape.n + 5};
-    return {.kernel = vendor_batches(shape) ? QrKernel::vendor_batched : QrKernel::vendor_looped,
-            .team{},
-            .factor = fit(passes, shape.batch, budget, element),
-            .product{}};
+    route.kernel = vendor_batches(route.tuning, shape) ? QrKernel::vendor_batched : QrKernel::vendor_looped;
+    route.factor = fit(passes, shape.batch, budget, element);
+    return route;
   }
 
-  QrRoute route = tuned_factor(gpu, shape);
+  choose_own_factor(gpu, shape, route);
   route.factor = fit(route.factor, shape.batch, budget, element);
-  if (route.kernel == QrKernel::tall || (shape.m > qr::short_rows && shape.reflectors() >= 16)) {
+  if (route.kernel == QrKernel::tall ||
+      (shape.m > qr::short_rows && shape.reflectors() >= route.tuning.blocked_from_reflectors)) {
     const Index product_budget = input / 4 + qr_workspace_allowance / 2;
-    const Index strip_bytes = std::min<Index>(shape.batch, 256) * qr::update_scratch(shape.m, 0) * element;
-    route.product_columns = std::clamp<Index>(product_budget / strip_bytes - 1, 1, 128) * qr::tile_size;
+    const Index block_column_bytes = std::min<Index>(shape.batch, 256) * qr::update_scratch(shape.m, 0) * element;
+    route.product_columns = std::clamp<Index>(product_budget / block_column_bytes - 1, 1, 128) * qr::tile_size;
     const QrPasses passes{most_grid_members, qr::update_scratch(shape.m, route.product_columns), route.product_columns};
     route.product = fit(passes, shape.batch, product_budget, element);
   }
@@ -94,7 +106,8 @@ QrRoute choose_qr_route(const GpuTraits& gpu, const hal::QrShape& shape, std::si
 }
 
 bool multiplies_blocked(const QrRoute& route, const hal::QrShape& shape, Index columns) {
-  return route.product.members > 0 && (shape.m > 1024 || columns >= 4);
+  return route.product.members > 0 &&
+         (shape.m > route.tuning.blocked_above_rows || columns >= route.tuning.blocked_from_columns);
 }
 
 }  // namespace gamhal::cuda

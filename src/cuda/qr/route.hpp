@@ -6,6 +6,7 @@
 
 #include "cuda/qr/kernels/geometry.hpp"
 #include "cuda/runtime/gpu_traits.hpp"
+#include "cuda/runtime/tuning.hpp"
 #include "hal/qr.hpp"
 
 namespace gamhal::cuda {
@@ -15,8 +16,8 @@ enum class QrKernel : std::uint8_t {
   vendor_batched,  ///< cuBLAS's geqrfBatched.
   vendor_looped,   ///< cuSOLVER's geqrf, member by member.
   tiny,            ///< One tile or less, with several members to a warp.
-  panel,           ///< One strip, in one launch.
-  strips,          ///< Several strips that each fit a team, in one launch.
+  panel,           ///< One block column, in one launch.
+  left_looking,    ///< Several block columns that each fit a cluster, in one launch.
   tall,            ///< Panel by panel, each cut into leaves.
 };
 
@@ -29,12 +30,20 @@ struct QrPasses {
 
 struct QrRoute {
   QrKernel kernel = QrKernel::none;
-  qr::TeamShape team;
+  qr::ClusterShape cluster;
   QrPasses factor;
   QrPasses product;           ///< Blocked products with Q; no members if there are none.
   Index product_columns = 0;  ///< The most that a blocked product takes at once.
+  Index solve_elements = 0;   ///< Of scratch memory, for what follows Qᵀ B in all the members.
+  QrTuning tuning;            ///< With the largest cluster that this GPU has room for.
 
-  /// The two kinds of pass share one workspace.
+  [[nodiscard]] Index cluster_rows() const { return tuning.block_rows * tuning.cluster_blocks; }
+  /// The rows of the panel that stands in for one that is too tall for a cluster.
+  [[nodiscard]] Index stacked_rows(Index rows, Index width) const {
+    return (qr::leaf_count(rows, width, tuning.leaf_rows) + 1) * width;
+  }
+
+  /// All the calls share one workspace.
   [[nodiscard]] Index scratch_elements() const;
   [[nodiscard]] Index scratch_words() const;
 };
@@ -44,12 +53,11 @@ inline constexpr Index qr_workspace_allowance = Index{16} << 20;
 
 bool runs_own_qr(const GpuTraits& gpu);
 
-QrRoute choose_qr_route(const GpuTraits& gpu, const hal::QrShape& shape, std::size_t element_bytes);
+/// `largest_cluster` is what `qr::find_largest_cluster` gives.
+QrRoute choose_qr_route(const GpuTraits& gpu, const hal::QrShape& shape, std::size_t element_bytes,
+                        int largest_cluster);
 
 /// Whether a product of Q with this many columns goes block by block rather than reflector by reflector.
 bool multiplies_blocked(const QrRoute& route, const hal::QrShape& shape, Index columns);
-
-/// The rows of the panel that stands in for one that is too tall for a team.
-constexpr Index stacked_rows(Index rows, Index width) { return (qr::leaf_count(rows, width) + 1) * width; }
 
 }  // namespace gamhal::cuda

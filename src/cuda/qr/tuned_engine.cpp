@@ -19,15 +19,16 @@ class TunedQr final : public QrEngine<T> {
       return checked(qr::factor_tiny(this->stream(), a, tau, status), "factoring the members");
     }
     if (route.kernel == QrKernel::panel) {
-      return checked(qr::factor_panels<T>(this->stream(), {a, tau, route.team, status, true}), "factoring the panels");
+      return checked(qr::factor_panels<T>(this->stream(), {a, tau, route.cluster, status, true}),
+                     "factoring the panels");
     }
     int* counters = this->log().extra();
     if (status.first_member > 0) {
-      GAMHAL_TRY(this->context().fill_bytes(counters, 1 + a.batch * route.team.ranks));
+      GAMHAL_TRY(this->context().fill_bytes(counters, 1 + a.batch * route.cluster.ranks));
     }
-    return checked(qr::factor_strips<T>(this->stream(),
-                                        {a, tau, route.team, this->scratch(), route.factor.elements, counters, status}),
-                   "factoring the strips");
+    return checked(qr::factor_left_looking<T>(this->stream(), {a, tau, route.cluster, this->scratch(),
+                                                               route.factor.elements, counters, status}),
+                   "factoring the block columns");
   }
 
   Result<> factor_tall(DeviceView<T> a, DeviceView<T> tau, const qr::Status& status) const {
@@ -44,12 +45,13 @@ class TunedQr final : public QrEngine<T> {
   }
 
   Result<> factor_panel(DeviceView<T> panel, DeviceView<T> tau, T* scratch, const qr::Status& status) const {
-    if (panel.rows <= qr::team_rows) {
-      return checked(qr::factor_panels<T>(this->stream(), {panel, tau, qr::team_for(panel.rows, true), status, false}),
-                     "factoring a panel");
+    const QrRoute& route = this->route();
+    if (panel.rows <= route.cluster_rows()) {
+      const qr::ClusterShape cluster = qr::cluster_for(panel.rows, route.tuning.block_rows, true);
+      return checked(qr::factor_panels<T>(this->stream(), {panel, tau, cluster, status, false}), "factoring a panel");
     }
     const Index width = panel.cols;
-    const Index rows = stacked_rows(panel.rows, width);
+    const Index rows = route.stacked_rows(panel.rows, width);
     const Index size = rows * width;
     const qr::Reduction<T> reduction{
         panel, DeviceView<T>::col_major(scratch, rows, width).batched(panel.batch, size),

@@ -57,11 +57,36 @@ struct Fp4Tuning {
   std::array<Time, 2> skinny{{{4800, 110}, {5100, 200}}};
 };
 
+struct QrTuning {
+  /// A cluster's sums cost more than a block's, so a block takes all the rows that its registers hold: at most 512.
+  Index block_rows = 512;
+  /// The largest cluster, if the GPU has room for it, still beats the launches of the tall route: at most 16.
+  int cluster_blocks = 16;
+  /// Taller leaves make a shorter stack: from 64 to 512.
+  Index leaf_rows = 512;
+  /// Each block of an update packs V again, so the columns are split only until there are this many blocks.
+  Index update_blocks = 768;
+  /// A product with Q takes the reflectors in blocks if there are this many, and C is tall or has several columns.
+  Index blocked_from_reflectors = 16;
+  Index blocked_above_rows = 1024;
+  Index blocked_from_columns = 4;
+  /// The vendor's times in microseconds. The batched call works on about a thousand members at once.
+  struct VendorTime {
+    double start = 0;
+    double per_reflector = 0;
+    double per_product = 0;
+  };
+  VendorTime vendor_looped{30, 3, 1e-6};
+  VendorTime vendor_batched{0, 0, 3e-3};
+  Index vendor_batched_members = 1000;
+};
+
 struct Tuning {
   CholeskyTuning cholesky;
   RefinementTuning refinement;
   ModelMatrixTuning model_matrix;
   Fp4Tuning fp4;
+  QrTuning qr;
 };
 
 const Tuning& tuning_table();

@@ -13,18 +13,34 @@
 
 namespace gamhal::cuda::ptx {
 
-/// Whether the code that this GPU would run has clusters. It does not if it was compiled for an older architecture.
+/// Larger clusters must be asked for, and not every GPU has room for them.
+inline constexpr int portable_cluster_blocks = 8;
+
+/// The most blocks of this shape that a cluster can have on this GPU. It is 0 if the code that the GPU would run was
+/// compiled for an architecture without clusters.
 template <class Job>
-cudaError_t find_clusters(void (*kernel)(Job), bool& found) {
+cudaError_t find_largest_cluster(void (*kernel)(Job), const Launch& shape, int& blocks) {
+  blocks = 0;
   cudaFuncAttributes attributes{};
-  const cudaError_t status = cudaFuncGetAttributes(&attributes, kernel);
-  found = attributes.ptxVersion >= 90;
-  return status;
+  cudaError_t status = cudaFuncGetAttributes(&attributes, kernel);
+  if (status != cudaSuccess || attributes.ptxVersion < 90) return status;
+  status = cudaFuncSetAttribute(kernel, cudaFuncAttributeNonPortableClusterSizeAllowed, 1);
+  if (status != cudaSuccess) return status;
+  status = cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                static_cast<int>(shape.most_shared_bytes));
+  if (status != cudaSuccess) return status;
+  const cudaLaunchConfig_t config{
+      shape.grid, dim3(static_cast<unsigned>(shape.threads)), shape.shared_bytes, shape.stream, nullptr, 0};
+  return cudaOccupancyMaxPotentialClusterSize(&blocks, kernel, &config);
 }
 
 /// The shape's grid counts clusters, of `blocks` each.
 template <class Job>
 cudaError_t launch_clusters(void (*kernel)(Job), Launch shape, int blocks, const Job& job) {
+  if (blocks > portable_cluster_blocks) {
+    const cudaError_t status = cudaFuncSetAttribute(kernel, cudaFuncAttributeNonPortableClusterSizeAllowed, 1);
+    if (status != cudaSuccess) return status;
+  }
   if (blocks > 1) {
     shape.grid.x *= static_cast<unsigned>(blocks);
     shape.attribute.id = cudaLaunchAttributeClusterDimension;

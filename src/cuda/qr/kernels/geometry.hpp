@@ -1,7 +1,8 @@
 // The sizes that the QR kernels and the choice of route agree on. No CUDA header.
 //
-// A strip is 32 adjacent columns, and a tile is 32 rows of a strip. A team of warps, in one block or one cluster, holds
-// a strip in its registers. A panel is the part of a strip from the diagonal down.
+// A block column is 32 adjacent columns, and a tile is 32 rows of one. A panel is the part of a block column from the
+// diagonal down. A cluster of thread blocks, which may be just one, holds a block column in its registers. A rank is a
+// block's place in its cluster.
 #pragma once
 
 #include "cuda/primitives/sizes.hpp"
@@ -11,27 +12,27 @@ namespace gamhal::cuda::qr {
 inline constexpr int tile_size = 32;
 inline constexpr int tile_elements = tile_size * tile_size;
 inline constexpr int tiles_per_warp = 2;
-inline constexpr int max_warps = 8;  ///< In a block.
-inline constexpr int max_ranks = 8;  ///< Blocks in a cluster.
-inline constexpr int block_tiles = tiles_per_warp * max_warps;
-inline constexpr int block_rows = block_tiles * tile_size;
-inline constexpr int team_rows = block_rows * max_ranks;
+inline constexpr int max_warps = 8;   ///< In a block.
+inline constexpr int max_ranks = 16;  ///< Blocks in a cluster.
+inline constexpr int block_rows = tiles_per_warp * max_warps * tile_size;
+inline constexpr int cluster_rows = block_rows * max_ranks;
 
 /// The most rows of a column that one warp multiplies by Q in its registers.
 inline constexpr int short_rows = 128;
 
-struct TeamShape {
+struct ClusterShape {
   int ranks = 1;
   int warps = 1;
 
-  friend constexpr bool operator==(const TeamShape&, const TeamShape&) = default;
+  friend constexpr bool operator==(const ClusterShape&, const ClusterShape&) = default;
 };
 
-/// A team for at most `team_rows` rows: the fewest warps, or if `spread`, as many as the same blocks can use.
-constexpr TeamShape team_for(Index rows, bool spread) {
+/// The fewest blocks that have at most `rows_per_block` each. They get the fewest warps, or if `spread`, as many as
+/// they can use.
+constexpr ClusterShape cluster_for(Index rows, Index rows_per_block, bool spread) {
   const Index tiles = ceil_div(rows, tile_size);
   int ranks = 1;
-  while (Index{ranks} * block_tiles < tiles) ranks *= 2;
+  while (ranks * rows_per_block < rows) ranks *= 2;
   const Index warps = ceil_div(tiles, spread ? ranks : ranks * tiles_per_warp);
   return {ranks, static_cast<int>(warps < max_warps ? warps : max_warps)};
 }
@@ -41,15 +42,21 @@ constexpr Index packed_offset(Index panel, Index tiles, int ranks) {
   return tile_elements * (panel * (ranks + tiles) - panel * (panel - 1) / 2);
 }
 
-/// The blocks into which a panel that is too tall for a team is cut, below its top `width` rows.
-constexpr Index leaf_count(Index rows, Index width) { return ceil_div(rows - width, block_rows); }
+/// The blocks into which a panel that is too tall for a cluster is cut, below its top `width` rows.
+constexpr Index leaf_count(Index rows, Index width, Index leaf_rows) { return ceil_div(rows - width, leaf_rows); }
 
 /// The most partial sums that a blocked update keeps of one product.
 inline constexpr Index max_row_groups = 528;
 
+/// Whether the partial sums would have so many terms that each must keep its rounding error too, in another's place.
+constexpr bool compensates(Index rows) {
+  constexpr Index most_plain_terms = 8;
+  return rows > most_plain_terms * max_row_groups * block_rows;
+}
+
 constexpr Index row_groups(Index rows) {
   const Index blocks = ceil_div(rows, block_rows);
-  return ceil_div(blocks, ceil_div(blocks, max_row_groups));
+  return ceil_div(blocks, ceil_div(blocks, compensates(rows) ? max_row_groups / 2 : max_row_groups));
 }
 
 /// The elements of scratch memory, for each member, of a blocked update of at most this size.
@@ -57,6 +64,12 @@ constexpr Index update_scratch(Index rows, Index cols) {
   const Index blocks = ceil_div(rows, block_rows);
   return (ceil_div(cols, tile_size) + 1) * ((blocks < max_row_groups ? blocks : max_row_groups) + 1) * tile_elements;
 }
+
+/// The most blocks that share the residual norms of a call with few columns.
+inline constexpr Index max_norm_parts = 256;
+
+/// The doubles of scratch memory with which least squares judges the rank of one member of more than `short_rows` rows.
+constexpr Index rank_scratch(Index reflectors) { return 2 * reflectors + 1; }
 
 /// Columns are scaled so that their largest magnitude has this exponent. Their norms then stay below 2¹⁴, so that
 /// everything a tensor core sees fits fp16.

@@ -61,23 +61,25 @@ struct Substitution {
   Status status;
 };
 
-/// Judges the rank of R, then solves with it.
+/// Judges the rank of R, and solves with it. `scratch` has `max_norm_parts` doubles, and `rank_scratch` for each
+/// member.
 template <class T>
-cudaError_t substitute(cudaStream_t stream, const Substitution<T>& job);
+cudaError_t substitute(cudaStream_t stream, const Substitution<T>& job, double* scratch);
 
 /// As `multiply_unblocked`, for at most `short_rows` rows.
 template <class T>
 cudaError_t multiply_short(cudaStream_t stream, DeviceView<const T> qr, DeviceView<const T> tau, DeviceView<T> c,
                            Product product, const Status& status);
 
-/// For at most `short_rows` rows: replaces `b`, which is `job.c` and not empty, by Qᵀ B, and then does `substitute`.
+/// For at most `short_rows` rows: replaces `b`, which is `job.c`, by Qᵀ B, and then does `substitute`.
 template <class T>
 cudaError_t solve_short(cudaStream_t stream, DeviceView<const T> tau, DeviceView<T> b, const Substitution<T>& job);
 
 // For compute capability 9.0.
 
-/// Whether the library was built for it, and not only for an older architecture.
-cudaError_t find_tuned_kernels(bool& found);
+/// The most blocks in a cluster on this GPU, or 0 if the library was built only for an older architecture.
+template <class T>
+cudaError_t find_largest_cluster(int& blocks);
 
 /// Factors members of at most 32 × 32 with a lane for each column, and resets their status.
 template <class T>
@@ -85,33 +87,33 @@ cudaError_t factor_tiny(cudaStream_t stream, DeviceView<T> a, DeviceView<T> tau,
 
 template <class T>
 struct PanelJob {
-  DeviceView<T> a;  ///< At most `team_rows` × 32.
+  DeviceView<T> a;  ///< At most `cluster_rows` × 32.
   DeviceView<T> tau;
-  TeamShape team;
+  ClusterShape cluster;
   Status status;
   bool resets_status;
 };
 
-/// Factors each member in the registers of one team.
+/// Factors each member in the registers of one cluster.
 template <class T>
 cudaError_t factor_panels(cudaStream_t stream, const PanelJob<T>& job);
 
 template <class T>
-struct StripsJob {
-  DeviceView<T> a;  ///< At most `team_rows` rows.
+struct LeftLookingJob {
+  DeviceView<T> a;  ///< At most `cluster_rows` rows.
   DeviceView<T> tau;
-  TeamShape team;
+  ClusterShape cluster;
   T* packed;
   Index packed_stride;
   int* counters;  ///< Zeros: the tickets, then one for each rank of each member.
   Status status;
 };
 
-/// Factors every strip of every member in one launch.
+/// Factors every block column of every member in one launch.
 template <class T>
-cudaError_t factor_strips(cudaStream_t stream, const StripsJob<T>& job);
+cudaError_t factor_left_looking(cudaStream_t stream, const LeftLookingJob<T>& job);
 
-/// A scaled panel that is too tall for a team, and the shorter one that stands in for it.
+/// A scaled panel that is too tall for a cluster, and the shorter one that stands in for it.
 template <class T>
 struct Reduction {
   DeviceView<T> panel;
@@ -134,6 +136,7 @@ struct Update {
   DeviceView<T> c;  ///< Scaled.
   bool transpose;
   T* scratch;  ///< `update_scratch` elements for each member.
+  Index enough_blocks;
 };
 
 /// Applies the panel's reflectors to C as one block, for any number of rows and at most 65,535 members.

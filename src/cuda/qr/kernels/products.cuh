@@ -10,7 +10,7 @@
 
 #include "cuda/primitives/ptx/half_fragments.cuh"
 #include "cuda/primitives/ptx/mma.cuh"
-#include "cuda/qr/kernels/tile.cuh"
+#include "cuda/qr/kernels/register_tile.cuh"
 
 namespace gamhal::cuda::qr {
 
@@ -29,7 +29,7 @@ inline constexpr int reflector_gain = 4096;
 
 /// Two entries of V from a factored tile. On the diagonal, R gives way to ones and zeros.
 template <class T>
-__device__ __forceinline__ Pair<T> reflector_pair(const Tile<T>& tile, bool diagonal, int i, int q) {
+__device__ __forceinline__ Pair<T> reflector_pair(const RegisterTile<T>& tile, bool diagonal, int i, int q) {
   const auto entry = [&](int e) {
     const int below = 8 * (i - q) + 2 * lane_t() + e - lane_g();
     return diagonal && i <= q && below <= 0 ? T(below == 0) : tile.v[i][q][e];
@@ -48,7 +48,7 @@ template <>
 class Products<float> {
  public:
   /// Sixteen 8 × 8 blocks of high halves, then sixteen of low ones.
-  __device__ __forceinline__ static void pack(const Tile<float>& v, bool diagonal, float* packed) {
+  __device__ __forceinline__ static void pack(const RegisterTile<float>& v, bool diagonal, float* packed) {
     auto* words = reinterpret_cast<std::uint32_t*>(packed) + lane_id();
 #pragma unroll
     for (int block = 0; block < 16; ++block) {
@@ -58,7 +58,7 @@ class Products<float> {
     }
   }
 
-  __device__ __forceinline__ static void project(const Strip<float>& c, const float* packed, float* w) {
+  __device__ __forceinline__ static void project(const WarpTiles<float>& c, const float* packed, float* w) {
     const float* line = packed + lane_id() / 16 * 128 + lane_id() % 16 * 4;
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
@@ -93,7 +93,7 @@ class Products<float> {
   }
 
   template <class Done>
-  __device__ __forceinline__ static void subtract(Strip<float>& c, const float* packed, const float* z,
+  __device__ __forceinline__ static void subtract(WarpTiles<float>& c, const float* packed, const float* z,
                                                   const Done& done) {
     if (c.count == 0) return;
     const float* line = packed + lane_id() / 8 * 128 + lane_id() % 8 * 4;
@@ -159,8 +159,8 @@ class Products<float> {
   }
 
   /// Two groups of rows, from `first` on, whose sums hide each other's latency.
-  __device__ __forceinline__ static void subtract_rows(Tile<float>& c, int half, int first, const Halves (&a)[2],
-                                                       const float* line) {
+  __device__ __forceinline__ static void subtract_rows(RegisterTile<float>& c, int half, int first,
+                                                       const Halves (&a)[2], const float* line) {
     const Halves b[2] = {load<true>(line + 32 * first), load<true>(line + 32 * (first + 1))};
     float parts[2][4] = {};
 #pragma unroll
@@ -181,7 +181,7 @@ template <>
 class Products<double> {
  public:
   /// Sixteen 8 × 8 blocks.
-  __device__ __forceinline__ static void pack(const Tile<double>& v, bool diagonal, double* packed) {
+  __device__ __forceinline__ static void pack(const RegisterTile<double>& v, bool diagonal, double* packed) {
 #pragma unroll
     for (int block = 0; block < 16; ++block) {
       *reinterpret_cast<Pair<double>*>(packed + 64 * block + within_block(2 * lane_t(), lane_g())) =
@@ -189,7 +189,7 @@ class Products<double> {
     }
   }
 
-  __device__ __forceinline__ static void project(const Strip<double>& c, const double* packed, double* w) {
+  __device__ __forceinline__ static void project(const WarpTiles<double>& c, const double* packed, double* w) {
     const double* corner = packed + within_block(2 * lane_t(), lane_g());
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
@@ -215,7 +215,7 @@ class Products<double> {
   }
 
   template <class Done>
-  __device__ __forceinline__ static void subtract(Strip<double>& c, const double* packed, const double* z,
+  __device__ __forceinline__ static void subtract(WarpTiles<double>& c, const double* packed, const double* z,
                                                   const Done& done) {
     if (c.count == 0) return;
 #pragma unroll
@@ -244,8 +244,8 @@ class Products<double> {
   }
 
   /// The sums start from zero, so that C is rounded once for each panel and not once for each reflector.
-  __device__ __forceinline__ static void subtract_rows(Tile<double>& c, int half, int first, const double (&a)[4][4],
-                                                       const double* packed) {
+  __device__ __forceinline__ static void subtract_rows(RegisterTile<double>& c, int half, int first,
+                                                       const double (&a)[4][4], const double* packed) {
     const double* even = packed + within_block(lane_g(), 2 * lane_t());
     const double* odd = packed + within_block(lane_g(), 2 * lane_t() + 1);
     double parts[2][4] = {};

@@ -1,4 +1,4 @@
-// Panels that are too tall for one team.
+// Panels that are too tall for one cluster.
 //
 // Below its top square, such a panel is cut into leaves, and each is factored alone as Qₗ Rₗ. Householder QR commutes
 // with an orthogonal change of the rows below that square. So the square with all the Rₗ stacked under it has the
@@ -46,25 +46,25 @@ struct Leaf {
 
 template <class T>
 __global__ void __launch_bounds__(block_threads, resident_blocks<T>) reduce_leaf(Reduction<T> job) {
-  __shared__ Mailbox<T> box;
+  __shared__ ReductionSpace<T> reductions;
   alignas(16) __shared__ T gram[tile_elements];
   const Leaf<T> leaf(job);
   if (leaf.is_top()) {
     leaf.copy_top(job.panel, job.stack);
     return;
   }
-  Team<T> team(box, {1, max_warps});
+  Cluster<T> cluster(reductions, {1, max_warps});
   const Window<T> window = leaf.in_panel();
-  Strip<T> strip;
-  window.load(strip, team.warp(), max_warps);
-  Panel<T, 4, true>(team, strip, 0, team.warp() == 0, gram).factor(leaf.width());
-  window.store(strip, team.warp(), max_warps);
-  if (team.warp() == 0) {
-    strip.tiles[0].for_each([](T& value, int row, int column, int) { value = row <= column ? value : T{0}; });
-    leaf.in_stack().store(strip.tiles[0], 0);
+  WarpTiles<T> held;
+  window.load(held, cluster.warp(), max_warps);
+  Panel<T, 4, true>(cluster, held, 0, cluster.warp() == 0, gram).factor(leaf.width());
+  window.store(held, cluster.warp(), max_warps);
+  if (cluster.warp() == 0) {
+    held.tiles[0].for_each([](T& value, int row, int column, int) { value = row <= column ? value : T{0}; });
+    leaf.in_stack().store(held.tiles[0], 0);
   }
   __syncthreads();
-  triangular_factor(gram, team.warp(), max_warps, [&](int row, T value) {
+  triangular_factor(gram, cluster.warp(), max_warps, [&](int row, T value) {
     if (row < leaf.width() && lane_id() < leaf.width()) leaf.t(row, lane_id()) = value;
   });
 }
@@ -79,38 +79,37 @@ __global__ void __launch_bounds__(block_threads, resident_blocks<T>) expand_leaf
     return;
   }
   const Window<T> window = leaf.in_panel();
-  Strip<T> strip;
+  WarpTiles<T> held;
   leaf.in_stack().prefetch();
-  load_reflectors(window, true, strip);
+  load_reflectors(window, true, held);
 #pragma unroll
   for (int k = 0; k < tile_size / max_warps; ++k) {
     const int j = warp_id() + k * max_warps;
     space.m[j * tile_size + lane_id()] = lane_id() < leaf.width() && j < leaf.width() ? leaf.t(lane_id(), j) : T{0};
   }
-  pack_strip(strip, own.v);
+  pack_tiles(held, own.v);
 
-  const int count = strip.count;
-  strip = {};
+  const int count = held.count;
+  held = {};
   if (warp_id() == 0) {
-    leaf.in_stack().load(strip.tiles[0], 0);
-    strip.tiles[0].scale(reflector_gain);
-    strip.count = 1;
-    Products<T>::project(strip, own.v, own.w);
+    leaf.in_stack().load(held.tiles[0], 0);
+    held.tiles[0].scale(reflector_gain);
+    held.count = 1;
+    Products<T>::project(held, own.v, own.w);
   }
   __syncthreads();
   make_quad(space, warp_id(), [&](int column) { return space.sum_over_warps(column, 1); });
   __syncthreads();
-  strip.count = count;
-  Products<T>::subtract(strip, own.v, space.z, [](int) {});
+  held.count = count;
+  Products<T>::subtract(held, own.v, space.z, [](int) {});
 #pragma unroll
-  for (auto& tile : strip.tiles) tile.scale(T{1} / reflector_gain);
-  window.store(strip, warp_id(), max_warps);
+  for (auto& tile : held.tiles) tile.scale(T{1} / reflector_gain);
+  window.store(held, warp_id(), max_warps);
 }
 
 template <class T>
 dim3 leaf_grid(const Reduction<T>& job) {
-  return {static_cast<unsigned>(leaf_count(job.panel.rows, job.panel.cols) + 1),
-          static_cast<unsigned>(job.panel.batch)};
+  return {static_cast<unsigned>(job.stack.rows / job.stack.cols), static_cast<unsigned>(job.panel.batch)};
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 // Checking the vendor's reflectors, and factoring again where they are wrong.
 #include "cuda/primitives/launch.cuh"
 #include "cuda/primitives/warp.cuh"
+#include "cuda/qr/kernels/long_sum.cuh"
 #include "cuda/qr/kernels/scaling.cuh"
 
 namespace gamhal::cuda::qr {
@@ -19,19 +20,15 @@ __global__ void __launch_bounds__(threads) inspect(VendorFactors<T> job) {
     const Index member = item / reflectors;
     const Index j = item % reflectors;
     const T* v = job.qr.address(0, j, member);
-    double squares = 0;
-    double lost = 0;  // Compensated, so that the sum's own error raises no alarm.
+    LongSum<double> sum;
     bool nonzero = false;
 #pragma unroll 8
     for (Index i = j + 1 + lane_id(); i < job.qr.rows; i += warp_size) {
       const double value = v[i];
-      const double term = fma(value, value, -lost);
-      const double sum = squares + term;
-      lost = (sum - squares) - term;
-      squares = sum;
+      sum.add_product(value, value);
       nonzero = nonzero || value != 0;
     }
-    squares = warp_reduce(squares);
+    const double squares = warp_reduce(sum.rounded);
     nonzero = __any_sync(all_lanes, nonzero) != 0;
     const double tau = job.vendor_tau[item];
     const bool sound =
@@ -44,9 +41,9 @@ __global__ void __launch_bounds__(threads) inspect(VendorFactors<T> job) {
 template <class T>
 __device__ double make_reflector(T* x, Index size) {
   const double alpha = x[0];
-  double tail = 0;
-  for (Index i = 1 + thread_id(); i < size; i += threads) tail += double{x[i]} * x[i];
-  tail = block_reduce(tail);
+  LongSum<double> squares;
+  for (Index i = 1 + thread_id(); i < size; i += threads) squares.add_product(x[i], x[i]);
+  const double tail = block_reduce(squares.rounded);
   const bool needed = tail > 0 && alpha * alpha + tail >= negligible_squares<T>;
   const double beta = needed ? -copysign(sqrt(alpha * alpha + tail), alpha) : alpha;
   for (Index i = thread_id(); i < size; i += threads) x[i] = i == 0 ? beta : needed ? x[i] / (alpha - beta) : 0;
@@ -72,9 +69,9 @@ __device__ void factor_again(const VendorFactors<T>& job, Index member, int targ
     if (thread_id() == 0) *job.tau.address(j, 0, member) = tau;
     for (Index column = j + 1 + warp_id(); column < a.cols; column += warps) {
       T* x = a.address(j, column);
-      double dot = 0;
-      for (Index i = lane_id(); i < size; i += warp_size) dot += (i == 0 ? 1.0 : v[i]) * x[i];
-      const double weight = tau * warp_reduce(dot);
+      LongSum<double> dot;
+      for (Index i = lane_id(); i < size; i += warp_size) dot.add_product(i == 0 ? 1.0 : v[i], x[i]);
+      const double weight = tau * warp_reduce(dot.rounded);
       for (Index i = lane_id(); i < size; i += warp_size) x[i] -= weight * (i == 0 ? 1.0 : v[i]);
     }
     __syncthreads();

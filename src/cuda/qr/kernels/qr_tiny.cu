@@ -98,7 +98,7 @@ __global__ void __launch_bounds__(max_threads) factor_members(TinyJob<T> job) {
   T largest = 0;
 #pragma unroll
   for (const T value : x) largest = max(largest, fabs(value));
-  const int shift = shift_to<T>(scaled_exponent(team_rows), exponent_field(largest));
+  const int shift = shift_to<T>(scaled_exponent(cluster_rows), exponent_field(largest));
 #pragma unroll
   for (T& value : x) value *= power_of_two<T>(shift);
 

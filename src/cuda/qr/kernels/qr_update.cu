@@ -4,53 +4,68 @@
 #include "cuda/primitives/ptx/memory.cuh"
 #include "cuda/qr/kernels/block_reflector.cuh"
 #include "cuda/qr/kernels/kernels.hpp"
+#include "cuda/qr/kernels/long_sum.cuh"
 #include "cuda/qr/kernels/triangular_factor.cuh"
 
 namespace gamhal::cuda::qr {
 namespace {
 
-/// For each member, and each strip of C and then V itself: the sum of the parts of W, and the parts if there are
-/// several.
+/// For each member, and each block column of C and then V itself: the sum of the parts of W, the parts if there are
+/// several, and their rounding errors if those are kept.
 template <class T>
 struct Sums {
   T* scratch;
-  int strips;
+  int block_columns;
   int groups;
+  bool compensated;
 
-  [[nodiscard]] __device__ T* total(int strip) const {
-    return scratch + (Index{blockIdx.z} * (strips + 1) + strip) * (groups + 1) * tile_elements;
+  [[nodiscard]] __device__ T* total(int index) const {
+    const int squares = (compensated ? 2 * groups : groups) + 1;
+    return scratch + (Index{blockIdx.z} * (block_columns + 1) + index) * squares * tile_elements;
   }
-  [[nodiscard]] __device__ T* part(int strip, int group) const {
-    return total(strip) + (groups > 1 ? group + 1 : 0) * tile_elements;
+  [[nodiscard]] __device__ T* part(int index, int group) const {
+    return total(index) + (groups > 1 ? group + 1 : 0) * tile_elements;
+  }
+
+  /// Adds a term to an entry of a part.
+  __device__ void add(T* entry, T term, bool first) const {
+    if (!compensated) {
+      *entry = term + (first ? T{0} : *entry);
+      return;
+    }
+    T* error = entry + groups * tile_elements;
+    LongSum<T> sum = first ? LongSum<T>{} : LongSum<T>{*entry, *error};
+    sum.add(term);
+    *entry = sum.rounded;
+    *error = sum.rest;
   }
 };
 
 /// How the blocks share a member. Those that read the same rows of V are adjacent, so that they find them in the cache.
 struct Share {
   unsigned row_groups;
-  unsigned strip_groups;
+  unsigned column_groups;
 
-  /// Each group of strips packs V again, so there are only as many as it takes to fill the GPU a few times.
-  static Share of(Index row_groups, Index strips, Index members) {
-    constexpr Index enough_blocks = 768;
+  static Share of(Index row_groups, Index block_columns, Index members, Index enough_blocks) {
     const Index groups = ceil_div(enough_blocks, row_groups * members);
-    return {static_cast<unsigned>(row_groups), static_cast<unsigned>(ceil_div(strips, ceil_div(strips, groups)))};
+    return {static_cast<unsigned>(row_groups),
+            static_cast<unsigned>(ceil_div(block_columns, ceil_div(block_columns, groups)))};
   }
 
-  [[nodiscard]] __device__ int row_group() const { return static_cast<int>(blockIdx.x / strip_groups); }
-  [[nodiscard]] __device__ int first_strip() const { return static_cast<int>(blockIdx.x % strip_groups); }
-  [[nodiscard]] __device__ int strip_step() const { return static_cast<int>(strip_groups); }
+  [[nodiscard]] __device__ int row_group() const { return static_cast<int>(blockIdx.x / column_groups); }
+  [[nodiscard]] __device__ int first_block_column() const { return static_cast<int>(blockIdx.x % column_groups); }
+  [[nodiscard]] __device__ int block_column_step() const { return static_cast<int>(column_groups); }
 };
 
 template <class T>
-__device__ Window<T> block_window(DeviceView<T> a, Index top, int strip) {
-  return {a, blockIdx.z, top, min(top + block_rows, a.rows), Index{strip} * tile_size};
+__device__ Window<T> block_window(DeviceView<T> a, Index top, int block_column) {
+  return {a, blockIdx.z, top, min(top + block_rows, a.rows), Index{block_column} * tile_size};
 }
 
 /// Keeps the memory busy while the block computes.
 template <class T>
-__device__ __forceinline__ void prefetch_strip(DeviceView<T> c, Index top, int strip) {
-  if (strip >= 0 && Index{strip} * tile_size < c.cols) block_window(c, top, strip).prefetch();
+__device__ __forceinline__ void prefetch_block(DeviceView<T> c, Index top, int block_column) {
+  if (block_column >= 0 && Index{block_column} * tile_size < c.cols) block_window(c, top, block_column).prefetch();
 }
 
 template <class T>
@@ -59,27 +74,27 @@ __global__ void __launch_bounds__(block_threads, resident_blocks<T>) project(Upd
   auto& own = space.of_warp(warp_id());
   const Index first_top = Index{share.row_group()} * block_rows;
   for (Index top = first_top; top < job.c.rows; top += Index{share.row_groups} * block_rows) {
-    Strip<T> strip;
-    load_reflectors(block_window(job.panel, top, 0), top == 0, strip);
-    prefetch_strip(job.c, top, sums.strips - share.first_strip());
-    pack_strip(strip, own.v);
+    WarpTiles<T> held;
+    load_reflectors(block_window(job.panel, top, 0), top == 0, held);
+    prefetch_block(job.c, top, sums.block_columns - share.first_block_column());
+    pack_tiles(held, own.v);
     // Vᵀ V comes first, while V is still in the registers.
-    for (int index = sums.strips - share.first_strip(); index >= 0; index -= share.strip_step()) {
-      if (index == sums.strips) {
+    for (int index = sums.block_columns - share.first_block_column(); index >= 0; index -= share.block_column_step()) {
+      if (index == sums.block_columns) {
 #pragma unroll
-        for (auto& tile : strip.tiles) tile.scale(reflector_gain);
+        for (auto& tile : held.tiles) tile.scale(reflector_gain);
       } else {
-        block_window(job.c, top, index).load(strip, warp_id(), max_warps);
+        block_window(job.c, top, index).load(held, warp_id(), max_warps);
       }
       __syncthreads();
-      prefetch_strip(job.c, top, index - share.strip_step());
-      Products<T>::project(strip, own.v, own.w);
+      prefetch_block(job.c, top, index - share.block_column_step());
+      Products<T>::project(held, own.v, own.w);
       __syncthreads();
 #pragma unroll
       for (int c = 0; c < 4; ++c) {
         const int column = 4 * warp_id() + c;
-        T& part = sums.part(index, share.row_group())[column * tile_size + lane_id()];
-        part = space.sum_over_warps(column, max_warps) + (top == first_top ? T{0} : part);
+        sums.add(sums.part(index, share.row_group()) + column * tile_size + lane_id(),
+                 space.sum_over_warps(column, max_warps), top == first_top);
       }
     }
   }
@@ -90,20 +105,20 @@ template <class T>
 __global__ void __launch_bounds__(block_threads) add_parts(Sums<T> sums) {
   __shared__ double by_warp[max_warps][warp_size];
   const int entry = static_cast<int>(blockIdx.x % tile_size) * tile_size + lane_id();
-  const int strip = static_cast<int>(blockIdx.x / tile_size);
-  double sum = 0;
+  const int block_column = static_cast<int>(blockIdx.x / tile_size);
+  LongSum<double> sum;
 #pragma unroll 8
-  for (int group = warp_id(); group < sums.groups; group += max_warps) sum += sums.part(strip, group)[entry];
-  by_warp[warp_id()][lane_id()] = sum;
+  for (int group = warp_id(); group < sums.groups; group += max_warps) sum.add(sums.part(block_column, group)[entry]);
+  by_warp[warp_id()][lane_id()] = sum.rounded;
   __syncthreads();
-  if (warp_id() == 0) sums.total(strip)[entry] = static_cast<T>(fold_rows(&by_warp[0][lane_id()], max_warps));
+  if (warp_id() == 0) sums.total(block_column)[entry] = static_cast<T>(fold_rows(&by_warp[0][lane_id()], max_warps));
 }
 
 /// A block replaces one member's Vᵀ V by M.
 template <class T>
 __global__ void __launch_bounds__(block_threads) make_m(Update<T> job, Sums<T> sums) {
   __shared__ T gram[tile_elements];
-  T* square = sums.total(sums.strips);
+  T* square = sums.total(sums.block_columns);
   const int i = lane_id();
   const T tau = i < job.tau.rows ? *job.tau.address(i, 0, blockIdx.z) : T{0};
 #pragma unroll
@@ -125,22 +140,22 @@ __global__ void __launch_bounds__(block_threads, resident_blocks<T>)
   auto& own = space.of_warp(warp_id());
   // From the bottom up, since those are the rows that the projection left in the cache.
   const Index top = (Index{share.row_groups} - 1 - share.row_group()) * block_rows;
-  Strip<T> strip;
-  load_reflectors(block_window(job.panel, top, 0), top == 0, strip);
-  prefetch_strip(job.c, top, share.first_strip());
+  WarpTiles<T> held;
+  load_reflectors(block_window(job.panel, top, 0), top == 0, held);
+  prefetch_block(job.c, top, share.first_block_column());
 #pragma unroll
   for (int k = 0; k < tile_elements; k += block_threads)
-    space.m[k + thread_id()] = sums.total(sums.strips)[k + thread_id()];
-  pack_strip(strip, own.v);
-  for (int index = share.first_strip(); index < sums.strips; index += share.strip_step()) {
+    space.m[k + thread_id()] = sums.total(sums.block_columns)[k + thread_id()];
+  pack_tiles(held, own.v);
+  for (int index = share.first_block_column(); index < sums.block_columns; index += share.block_column_step()) {
     const Window<T> window = block_window(job.c, top, index);
-    window.load(strip, warp_id(), max_warps);
+    window.load(held, warp_id(), max_warps);
     __syncthreads();
     make_quad(space, warp_id(), [&](int column) { return sums.total(index)[column * tile_size + lane_id()]; });
     __syncthreads();
-    prefetch_strip(job.c, top, index + share.strip_step());
-    Products<T>::subtract(strip, own.v, space.z, [](int) {});
-    window.store(strip, warp_id(), max_warps);
+    prefetch_block(job.c, top, index + share.block_column_step());
+    Products<T>::subtract(held, own.v, space.z, [](int) {});
+    window.store(held, warp_id(), max_warps);
   }
 }
 
@@ -151,20 +166,20 @@ cudaError_t update_blocked(cudaStream_t stream, const Update<T>& job) {
   constexpr std::size_t shared = BlockSpace<T>::bytes(max_warps);
   const Index members = job.c.batch;
   const Sums<T> sums{job.scratch, static_cast<int>(ceil_div(job.c.cols, tile_size)),
-                     static_cast<int>(row_groups(job.c.rows))};
+                     static_cast<int>(row_groups(job.c.rows)), compensates(job.c.rows)};
   const auto by_members = [&](int blocks) {
     return dim3(static_cast<unsigned>(blocks), 1, static_cast<unsigned>(members));
   };
 
   const auto launch_shared = [&](auto kernel, Index groups) {
-    const Share share = Share::of(groups, sums.strips, members);
-    const dim3 grid = by_members(static_cast<int>(share.row_groups * share.strip_groups));
+    const Share share = Share::of(groups, sums.block_columns, members, job.enough_blocks);
+    const dim3 grid = by_members(static_cast<int>(share.row_groups * share.column_groups));
     return launch(kernel, {stream, grid, block_threads, shared}, job, sums, share);
   };
 
   cudaError_t error = launch_shared(project<T>, sums.groups);
   if (error == cudaSuccess && sums.groups > 1) {
-    error = launch(add_parts<T>, {stream, by_members((sums.strips + 1) * tile_size), block_threads}, sums);
+    error = launch(add_parts<T>, {stream, by_members((sums.block_columns + 1) * tile_size), block_threads}, sums);
   }
   if (error == cudaSuccess) error = launch(make_m<T>, {stream, by_members(1), block_threads}, job, sums);
   if (error != cudaSuccess) return error;

@@ -61,4 +61,8 @@ __device__ inline void report_not_finite(const Status& status, Index member) {
       status.factoring ? status_word::factor_failure(Errc::not_finite) : status_word::result_failure(Errc::not_finite));
 }
 
+__device__ inline void report_dependent(const Status& status, Index member, Index column) {
+  report(status.reporter, status.first_member + member, status_word::result_failure(Errc::rank_deficient, column));
+}
+
 }  // namespace gamhal::cuda::qr

@@ -1,7 +1,7 @@
 // The upper triangular T for which H₀ … H₃₁ = I − V T Vᵀ, from VᵀV and the τ.
 #pragma once
 
-#include "cuda/qr/kernels/tile.cuh"
+#include "cuda/qr/kernels/register_tile.cuh"
 
 namespace gamhal::cuda::qr {
 

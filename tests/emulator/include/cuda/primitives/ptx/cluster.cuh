@@ -14,15 +14,17 @@ namespace gamhal::cuda::ptx {
 inline std::ptrdiff_t rank_bytes =
     0;  // NOLINT(cppcoreguidelines-avoid-non-const-global-variables): of the running grid.
 
+inline constexpr int portable_cluster_blocks = 8;
+
 template <class Job>
-cudaError_t find_clusters(void (*)(Job), bool& found) {
-  found = true;
+cudaError_t find_largest_cluster(void (*)(Job), const Launch&, int& blocks) {
+  blocks = portable_cluster_blocks;
   return cudaSuccess;
 }
 
 template <class Job>
 cudaError_t launch_clusters(void (*kernel)(Job), const Launch& shape, int blocks, const Job& job) {
-  if (shape.grid.x == 0 || blocks > 8 || shape.shared_bytes > shape.most_shared_bytes ||
+  if (shape.grid.x == 0 || blocks > portable_cluster_blocks || shape.shared_bytes > shape.most_shared_bytes ||
       shape.most_shared_bytes > emulator::max_shared_bytes) {
     return cudaErrorInvalidValue;
   }

@@ -18,7 +18,7 @@ __device__ __forceinline__ int lane_column() { return 8 * lane_t() + lane_g(); }
 
 /// v[i][q][e] is the element in row 8 i + 2 t + e and column 8 q + g. A narrow tile has fewer groups q.
 template <class T, int Groups = 4>
-struct Tile {
+struct RegisterTile {
   T v[4][Groups][2];
 
   /// Calls `visit(element, row, column, q)`.
@@ -44,17 +44,18 @@ struct Tile {
   }
 };
 
-/// A warp's tiles of one strip. The first `count` are in use, and the others are zero.
+/// A warp's tiles of one block column. The first `count` are in use, and the others are zero.
 template <class T, int Groups = 4>
-struct Strip {
-  Tile<T, Groups> tiles[tiles_per_warp];
+struct WarpTiles {
+  RegisterTile<T, Groups> tiles[tiles_per_warp];
   int count;
 };
 
 template <class T>
 using Pair = Pack<T, 2>;
 
-/// At most `team_rows` × 32 elements of a matrix in global memory. Around them, loads see zeros and stores do nothing.
+/// At most `cluster_rows` × 32 elements of a matrix in global memory. Around them, loads see zeros and stores do
+/// nothing.
 template <class T>
 class Window {
  public:
@@ -73,35 +74,35 @@ class Window {
   [[nodiscard]] __device__ int tiles() const { return (rows_ + tile_size - 1) / tile_size; }
 
   template <int Groups>
-  __device__ __forceinline__ void load(Tile<Value, Groups>& tile, int index) const {
+  __device__ __forceinline__ void load(RegisterTile<Value, Groups>& tile, int index) const {
     tile = {};
     paired() ? visit_pairs(tile, index, Load{}) : visit_elements(tile, index, Load{});
   }
 
   template <int Groups>
-  __device__ __forceinline__ void store(Tile<Value, Groups>& tile, int index) const {
+  __device__ __forceinline__ void store(RegisterTile<Value, Groups>& tile, int index) const {
     if (index < tiles()) paired() ? visit_pairs(tile, index, Store{}) : visit_elements(tile, index, Store{});
   }
 
   /// Loads the tiles `first`, `first + step`, …. With no branch between them, all their loads are in flight at once.
   template <int Groups>
-  __device__ __forceinline__ void load(Strip<Value, Groups>& strip, int first, int step) const {
-    strip = {};
+  __device__ __forceinline__ void load(WarpTiles<Value, Groups>& held, int first, int step) const {
+    held = {};
     if (paired()) {
 #pragma unroll
-      for (int s = 0; s < tiles_per_warp; ++s) visit_pairs(strip.tiles[s], first + s * step, Load{});
+      for (int s = 0; s < tiles_per_warp; ++s) visit_pairs(held.tiles[s], first + s * step, Load{});
     } else {
 #pragma unroll
-      for (int s = 0; s < tiles_per_warp; ++s) visit_elements(strip.tiles[s], first + s * step, Load{});
+      for (int s = 0; s < tiles_per_warp; ++s) visit_elements(held.tiles[s], first + s * step, Load{});
     }
 #pragma unroll
-    for (int s = 0; s < tiles_per_warp; ++s) strip.count += first + s * step < tiles() ? 1 : 0;
+    for (int s = 0; s < tiles_per_warp; ++s) held.count += first + s * step < tiles() ? 1 : 0;
   }
 
   template <int Groups>
-  __device__ __forceinline__ void store(Strip<Value, Groups>& strip, int first, int step) const {
+  __device__ __forceinline__ void store(WarpTiles<Value, Groups>& held, int first, int step) const {
 #pragma unroll
-    for (int s = 0; s < tiles_per_warp; ++s) store(strip.tiles[s], first + s * step);
+    for (int s = 0; s < tiles_per_warp; ++s) store(held.tiles[s], first + s * step);
   }
 
   /// For all the block's threads: starts bringing the window into L2.
@@ -139,7 +140,7 @@ class Window {
   }
 
   template <int Groups, class Access>
-  __device__ __forceinline__ void visit_pairs(Tile<Value, Groups>& tile, int index, Access access) const {
+  __device__ __forceinline__ void visit_pairs(RegisterTile<Value, Groups>& tile, int index, Access access) const {
     const int row = index * tile_size + 2 * lane_t();
 #pragma unroll
     for (int q = 0; q < Groups; ++q) {
@@ -153,7 +154,7 @@ class Window {
   }
 
   template <int Groups, class Access>
-  __device__ __forceinline__ void visit_elements(Tile<Value, Groups>& tile, int index, Access access) const {
+  __device__ __forceinline__ void visit_elements(RegisterTile<Value, Groups>& tile, int index, Access access) const {
     const int row = index * tile_size + 2 * lane_t();
 #pragma unroll
     for (int q = 0; q < Groups; ++q) {

@@ -1,22 +1,24 @@
-// The warps that share a strip, in one block or in a cluster, and their sums over the strip's rows.
+// The warps of the cluster that holds a block column, and their sums over its rows.
 #pragma once
 
 #include "cuda/primitives/ptx/cluster.cuh"
-#include "cuda/qr/kernels/tile.cuh"
+#include "cuda/qr/kernels/register_tile.cuh"
 
 namespace gamhal::cuda::qr {
 
-/// A block's shared memory for the team. Rows of 32 are indexed by lane, and successive reductions alternate sides.
-/// The rows of absent warps and ranks are zero.
+/// A block's shared memory for the cluster. Rows of 32 are indexed by lane, and successive reductions alternate sides.
+/// The rows of absent warps are zero.
 template <class T>
-struct alignas(16) Mailbox {
+struct alignas(16) ReductionSpace {
   T from_warps[2][max_warps][warp_size];
-  T from_ranks[2][max_ranks][warp_size];
   T own_pivot_row[2][warp_size];
   T sent_pivot_row[2][warp_size];
   T unscale[warp_size];
   ptx::PhaseBarrier arrivals[2];
 };
+
+/// The elements of shared memory in which a block receives the other blocks' parts of the reductions.
+inline constexpr int inbox_elements = 2 * max_ranks * warp_size;
 
 /// Combines a lane's entries of `count` rows, at most 8, in a fixed order. Zero must be neutral to `op`.
 template <class T, class Op = Sum>
@@ -26,6 +28,13 @@ __device__ __forceinline__ T fold_rows(const T* entry, int count, int stride = w
   for (int k = 0; k < 8; ++k) values[k] = k < count ? entry[k * stride] : T{0};
   return op(op(op(values[0], values[1]), op(values[2], values[3])),
             op(op(values[4], values[5]), op(values[6], values[7])));
+}
+
+/// The same for a row from each rank.
+template <class T, class Op = Sum>
+__device__ __forceinline__ T fold_ranks(const T* entry, int ranks, int stride = warp_size, Op op = {}) {
+  if (ranks <= 8) return fold_rows(entry, ranks, stride, op);
+  return op(fold_rows(entry, 8, stride, op), fold_rows(entry + 8 * stride, 8, stride, op));
 }
 
 /// A value that all the lanes have, in a form that tells the compiler so. Branches on it then need no reconvergence.
@@ -49,19 +58,18 @@ __device__ __forceinline__ T of_group(T value, int q) {
 
 /// Tiles are dealt in turn to the ranks, then to their warps, so that the load stays even as the top ones finish.
 template <class T>
-class Team {
+class Cluster {
  public:
-  /// Ends with a barrier of the whole team.
-  __device__ Team(Mailbox<T>& box, TeamShape shape)
-      : box_(&box), shape_(shape), warp_(uniform(ptx::block_thread() / warp_size)) {
-    for (int row = warp_; row < 2 * max_warps; row += warps()) box.from_warps[row % 2][row / 2][lane_id()] = 0;
-    if (!clustered()) {
+  /// Ends with a barrier of the whole cluster. One block alone needs no `inbox`.
+  __device__ Cluster(ReductionSpace<T>& reductions, ClusterShape shape, T* inbox = nullptr)
+      : space_(&reductions), inbox_(inbox), shape_(shape), warp_(uniform(ptx::block_thread() / warp_size)) {
+    for (int row = warp_; row < 2 * max_warps; row += warps()) reductions.from_warps[row % 2][row / 2][lane_id()] = 0;
+    if (!several_blocks()) {
       ptx::block_sync();
       return;
     }
-    for (int row = warp_; row < 2 * max_ranks; row += warps()) box.from_ranks[row % 2][row / 2][lane_id()] = 0;
     if (ptx::block_thread() == 0) {
-      for (ptx::PhaseBarrier& barrier : box.arrivals) barrier.start(1);
+      for (ptx::PhaseBarrier& barrier : reductions.arrivals) barrier.start(1);
       ptx::show_barriers_to_cluster();
     }
     __syncwarp();
@@ -71,18 +79,18 @@ class Team {
   /// Keeps this block's shared memory alive for the others.
   __device__ void leave() const {
     __syncwarp();
-    if (clustered()) ptx::cluster_rendezvous();
+    if (several_blocks()) ptx::cluster_rendezvous();
   }
 
-  [[nodiscard]] __device__ bool clustered() const { return shape_.ranks > 1; }
+  [[nodiscard]] __device__ bool several_blocks() const { return shape_.ranks > 1; }
   [[nodiscard]] __device__ int ranks() const { return shape_.ranks; }
   [[nodiscard]] __device__ int warps() const { return shape_.warps; }
   [[nodiscard]] __device__ int size() const { return ranks() * warps(); }
-  [[nodiscard]] __device__ int rank() const { return clustered() ? ptx::cluster_rank() : 0; }
+  [[nodiscard]] __device__ int rank() const { return several_blocks() ? ptx::cluster_rank() : 0; }
   [[nodiscard]] __device__ int warp() const { return warp_; }
   [[nodiscard]] __device__ int first_tile() const { return warp() * ranks() + rank(); }
   [[nodiscard]] __device__ int rank_of_tile(int tile) const { return tile & (ranks() - 1); }
-  [[nodiscard]] __device__ Mailbox<T>& box() const { return *box_; }
+  [[nodiscard]] __device__ ReductionSpace<T>& space() const { return *space_; }
 
   /// In an exchange, every rank sends something to every rank, and then all threads receive. Between an exchange and
   /// the next but one there must be a block barrier.
@@ -93,32 +101,35 @@ class Team {
     ++exchanges_;
   }
 
-  /// Combines each lane's value over the team. With it travels `own_pivot_row[side]` of `pivot_rank`, to `pivot_row`.
+  /// Combines each lane's value over the cluster. With it travels `own_pivot_row[side]` of `pivot_rank`, to
+  /// `pivot_row`.
   template <class Op = Sum>
   __device__ __forceinline__ T reduce(T value, int side, int pivot_rank, Op op = {}) {
     const int lane = lane_id();
-    box_->from_warps[side][warp()][lane] = value;
+    space_->from_warps[side][warp()][lane] = value;
     ptx::block_sync();
-    value = fold_rows(&box_->from_warps[side][0][lane], max_warps, warp_size, op);
-    if (!clustered()) return value;
+    value = fold_rows(&space_->from_warps[side][0][lane], max_warps, warp_size, op);
+    if (!several_blocks()) return value;
+    T* from_ranks = inbox_ + side * max_ranks * warp_size + lane;
 #pragma unroll 1
     for (int to = warp(); to < ranks(); to += warps()) {
-      send(to, &box_->from_ranks[side][rank()][lane], value);
-      if (rank() == pivot_rank) send(to, &box_->sent_pivot_row[side][lane], box_->own_pivot_row[side][lane]);
+      send(to, from_ranks + rank() * warp_size, value);
+      if (rank() == pivot_rank) send(to, &space_->sent_pivot_row[side][lane], space_->own_pivot_row[side][lane]);
     }
     receive((ranks() + 1) * warp_size);
-    return fold_rows(&box_->from_ranks[side][0][lane], max_ranks, warp_size, op);
+    return fold_ranks(from_ranks, ranks(), warp_size, op);
   }
 
   [[nodiscard]] __device__ const T* pivot_row(int side) const {
-    return clustered() ? box_->sent_pivot_row[side] : box_->own_pivot_row[side];
+    return several_blocks() ? space_->sent_pivot_row[side] : space_->own_pivot_row[side];
   }
 
  private:
-  [[nodiscard]] __device__ ptx::PhaseBarrier* arrivals() const { return &box_->arrivals[exchanges_ & 1]; }
+  [[nodiscard]] __device__ ptx::PhaseBarrier* arrivals() const { return &space_->arrivals[exchanges_ & 1]; }
 
-  Mailbox<T>* box_;
-  TeamShape shape_;
+  ReductionSpace<T>* space_;
+  T* inbox_;
+  ClusterShape shape_;
   int warp_;
   int exchanges_ = 0;
 };
