@@ -147,8 +147,9 @@ void run_in(Bench& bench) {
                              {2, 4096, 4096}}) {
     factor_rows<T>(bench, shape, "", shape.batch == 640);
   }
-  for (const Shape& shape : {Shape{10'000, 64, 16}, {1000, 1024, 32}, {1, 1'000'000, 64}, {1, 100'000, 512}}) {
-    factor_rows<T>(bench, shape, "-tall");
+  for (const Shape& shape :
+       {Shape{10'000, 64, 16}, {1000, 1024, 32}, {1, 1'000'000, 64}, {4, 250'000, 64}, {1, 100'000, 512}}) {
+    factor_rows<T>(bench, shape, "-tall", shape.batch == 4);
   }
   for (const Shape& shape : {Shape{1'000'000, 4, 4},
                              {1'000'000, 12, 7},

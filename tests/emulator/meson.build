@@ -86,7 +86,8 @@ test('the process', find_program('env'), args: [emulate, test_core, '--require-g
 foreach order : ['forward', 'reversed']
   test('qr in clusters and leaves ' + order, find_program('env'),
        args: [emulate, test_qr, '--require-gpu', '--max-size', '200',
-              '-tc=cuda-tuned: every hard kind in*,cuda-tuned: the edges*,cuda-tuned: columns and matrices*'],
+              '-tc=cuda-tuned: every hard kind in*,cuda-tuned: the edges*,cuda-tuned: columns and matrices*,'
+              + 'cuda-tuned: *tall*,cuda-tuned: *seeded layouts,cuda-tuned: NaN*'],
        env: {'GAMHAL_EMULATOR_ORDER': order, 'GAMHAL_EMULATOR_TUNING': 'small'}, suite: 'emulator', timeout: 300)
 endforeach
 foreach order : ['forward', 'reversed']

@@ -18,6 +18,7 @@ Tuning small_tuning() {
   tuning.qr.block_rows = 32;
   tuning.qr.cluster_blocks = 4;
   tuning.qr.leaf_rows = 64;
+  tuning.qr.small_from_members = 2;
   return tuning;
 }
 

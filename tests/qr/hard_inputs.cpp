@@ -1,5 +1,6 @@
 // The kinds of input on which other GPU factorizations have gone wrong.
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 
@@ -70,6 +71,51 @@ CONTRACT_TEST("every hard kind in one batch") {
     p.batch = kind_count;
     p.kind = Kind::mixed;
     in_each_precision([&]<class T>(T, Accuracy accuracy) { check_factorization<T>(target, p, accuracy); }, true);
+  }
+}
+
+CONTRACT_TEST("every hard kind in a large batch of small members") {
+  for (const QrProblem& p : problems_for(
+           target, {{17, 9, 2100}, {20, 31, 2100}, {32, 32, 2100}, {33, 1, 2100}, {64, 16, 2100}, {61, 30, 2100}})) {
+    in_each_precision([&]<class T>(T, Accuracy) { check_factorization<T>(target, {p.m, p.n, p.batch, Kind::mixed}); });
+  }
+}
+
+/// Column j of a family whose condition number grows with `decay`: a common column, each column's predecessor, or
+/// overlapping bumps account for all but that much of it.
+double correlated_entry(int family, double decay, Index i, Index j, const QrProblem& p) {
+  const double own = uniform(p.seed, i, j);
+  if (family == 0) return decay * own + (1 - decay) * uniform(p.seed, i, p.n);
+  if (family == 1) {
+    const double ratio = std::pow(decay, -1.0 / 7) - 1;
+    double sum = own;
+    for (Index k = j / 8 * 8; k < j; ++k) sum -= ratio * uniform(p.seed, i, k);
+    return sum;
+  }
+  const double offset = static_cast<double>(i * p.n) / static_cast<double>(p.m) - static_cast<double>(j);
+  return 1e-3 * decay * own + std::exp(offset * offset / std::log(0.9 * decay));
+}
+
+CONTRACT_TEST("tall matrices at every conditioning") {
+  constexpr std::array decays{1.0, 0.93, 0.9, 0.8, 0.5, 1e-1, 1e-2, 1e-3, 1e-4, 3e-5, 1e-5, 1e-6, 1e-8, 1e-12};
+  for (const QrProblem& p : problems_for(target, {{199, 11}, {200, 70}, {9001, 8}, {20'000, 64}, {9000, 150}})) {
+    for (const int family : {0, 1, 2}) {
+      INFO(p.describe() << ", family " << family);
+      const auto a = tabulate<double>(p.m, p.n, std::ssize(decays), [&](Index i, Index j, Index k) {
+        return correlated_entry(family, decays.at(k), i, j, p);
+      });
+      const auto result = batched_qr(target.device, a.view()).value();
+      Factors<double>{result.qr, result.tau}.expect_factors_of(a);
+    }
+  }
+}
+
+CONTRACT_TEST("a tall matrix has LAPACK's signs") {
+  for (const QrProblem& p : problems_for(target, {{200, 5}, {9000, 70}})) {
+    const auto a = p.make<double>();
+    const auto result = batched_qr(target.device, a.view()).value();
+    // Of the two reflectors that eliminate a column, geqrf's is the one with τ of 1 or more.
+    expect(std::ranges::all_of(result.tau.elements(), [](double tau) { return tau >= 1 && tau <= 2; }), "tau");
   }
 }
 

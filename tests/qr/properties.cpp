@@ -64,6 +64,24 @@ CONTRACT_TEST("the edges of tiles, blocks and clusters") {
   }
 }
 
+CONTRACT_TEST("tall matrices in seeded layouts") {
+  Random random(7);
+  for (const QrProblem& p : problems_for(
+           target, {{161, 3, 2}, {200, 65}, {131, 140}, {8200, 17, 3}, {8193, 49}, {10'001, 81, 2}, {9000, 200}})) {
+    for (const Index columns : {1, 16, 17, 70}) {
+      check_plan<double>(target, {p.m, p.n, p.batch, Kind::dense, random.seed()}, columns);
+    }
+  }
+}
+
+CONTRACT_TEST("small members in seeded layouts") {
+  Random random(8);
+  for (const QrProblem& p : problems_for(target, {{19, 12, 5}, {32, 32, 3}, {24, 29, 3}, {64, 16, 3}, {47, 21, 3}})) {
+    for (const Index batch : sizes({p.batch, 2051}))
+      check_in_each_precision(target, {p.m, p.n, batch, Kind::dense, random.seed()}, 1);
+  }
+}
+
 CONTRACT_TEST("more members than multiprocessors") {
   for (const QrProblem& p : problems_for(target, {{64, 16, 140}, {40, 70, 140}, {130, 66, 140}, {600, 33, 140}})) {
     check_in_each_precision(target, p, 4);

@@ -15,6 +15,8 @@ QrKernel kernel_for(const cuda::GpuTraits& gpu, Index m, Index n, Index batch, i
 HOST_TEST("the route of each regime") {
   CHECK(kernel_for(h100, 5, 0, 1) == QrKernel::none);
   CHECK(kernel_for(h100, 32, 32, 1) == QrKernel::tiny);
+  CHECK(kernel_for(h100, 64, 16, 10'000) == QrKernel::small);
+  CHECK(kernel_for(h100, 12, 7, 10'000) == QrKernel::tiny);
   CHECK(kernel_for(h100, 4096, 32, 1) == QrKernel::panel);
   CHECK(kernel_for(h100, 1, 33, 1) == QrKernel::left_looking);
   CHECK(kernel_for(h100, 4096, 4096, 2) == QrKernel::left_looking);

@@ -1,8 +1,10 @@
 #include "cuda/qr/engine.hpp"
 
 #include <algorithm>
+#include <type_traits>
 
 #include "cuda/primitives/copy.hpp"
+#include "cuda/qr/kernels/wide.hpp"
 #include "cuda/runtime/backend.hpp"
 
 namespace gamhal::cuda {
@@ -34,7 +36,7 @@ Result<std::unique_ptr<hal::QrEngine<T>>> make(const std::shared_ptr<Context>& c
 template <class T>
 Result<> QrEngine<T>::factor(hal::CallId call, DeviceView<T> a, DeviceView<T> tau) {
   GAMHAL_TRY(const auto scope, this->context().enter());
-  if (route_.kernel != QrKernel::tiny && route_.kernel != QrKernel::panel) {
+  if (route_.kernel != QrKernel::tiny && route_.kernel != QrKernel::small && route_.kernel != QrKernel::panel) {
     GAMHAL_TRY(this->log().clear_members());
   }
   if (route_.kernel == QrKernel::none) return ok();
@@ -75,11 +77,24 @@ Result<> QrEngine<T>::least_squares(hal::CallId call, const hal::QrFactors<T>& f
 template <class T>
 Result<> QrEngine<T>::apply_panel(const hal::QrFactors<T>& factors, Index first, DeviceView<T> c,
                                   bool transpose) const {
-  const Index width = std::min<Index>(qr::tile_size, shape_.reflectors() - first);
+  const Index width = std::min(panel_width(), shape_.reflectors() - first);
   const Index rows = shape_.m - first;
+  const hal::QrFactors<T> panel{factors.qr.block(first, first, rows, width), factors.tau.block(first, 0, width, 1)};
+  c = c.block(first, 0, rows, c.cols);
+  if constexpr (std::is_same_v<T, double>) {
+    if (route_.wide_blocks > 0) {
+      return checked(qr::update_wide(stream(), {panel.qr, panel.tau, c, transpose, {scratch(), route_.wide_blocks}}),
+                     "applying a wide block of reflectors");
+    }
+  }
+  return apply_narrow(panel, c, transpose, {});
+}
+
+template <class T>
+Result<> QrEngine<T>::apply_narrow(const hal::QrFactors<T>& panel, DeviceView<T> c, bool transpose,
+                                   qr::Skipped skipped) const {
   return checked(qr::update_blocked<T>(
-                     stream(), {factors.qr.block(first, first, rows, width), factors.tau.block(first, 0, width, 1),
-                                c.block(first, 0, rows, c.cols), transpose, scratch(), route_.tuning.update_blocks}),
+                     stream(), {panel.qr, panel.tau, c, transpose, scratch(), route_.tuning.update_blocks, skipped}),
                  "applying a block of reflectors");
 }
 
@@ -112,9 +127,9 @@ Result<> QrEngine<T>::multiply_blocked(const hal::QrFactors<T>& factors, DeviceV
                                        qr::Product product, const qr::Status& status) const {
   GAMHAL_TRY(checked(qr::scale_columns<T>(stream(), c, c, words(), status), "scaling the columns"));
   const bool transpose = product == qr::Product::q_transposed;
-  const Index panels = ceil_div(shape_.reflectors(), qr::tile_size);
+  const Index panels = ceil_div(shape_.reflectors(), panel_width());
   for (Index k = 0; k < panels; ++k) {
-    const Index first = (transpose ? k : panels - 1 - k) * qr::tile_size;
+    const Index first = (transpose ? k : panels - 1 - k) * panel_width();
     // The columns of the identity to the left of a panel are still zero in its rows.
     const Index skipped = product == qr::Product::form_q ? std::max<Index>(0, first - first_column) : 0;
     if (skipped >= c.cols) continue;

@@ -39,16 +39,19 @@ class QrEngine : public LoggingEngine<hal::QrEngine<T>> {
 
  protected:
   /// Factors the members of one pass. The GPU is current. Their status has been cleared, unless the route is
-  /// `tiny` or `panel`, whose kernels do that.
+  /// `tiny`, `small` or `panel`, whose kernels do that.
   virtual Result<> factor_pass(DeviceView<T> a, DeviceView<T> tau, const qr::Status& status) = 0;
 
   [[nodiscard]] const QrRoute& route() const noexcept { return route_; }
   [[nodiscard]] cudaStream_t stream() const noexcept { return this->context().stream(); }
   [[nodiscard]] T* scratch() const noexcept { return scratch_.get(); }
   [[nodiscard]] int* words() const noexcept { return words_.get(); }
+  [[nodiscard]] Index panel_width() const noexcept { return route_.wide_blocks > 0 ? qr::wide_size : qr::tile_size; }
 
   /// Applies the reflectors of the panel that starts at column `first` to the same rows of `c`, which is scaled.
   Result<> apply_panel(const hal::QrFactors<T>& factors, Index first, DeviceView<T> c, bool transpose) const;
+  /// The same for a panel of at most 32 columns that has been cut out, with the rows of `c` that it has.
+  Result<> apply_narrow(const hal::QrFactors<T>& panel, DeviceView<T> c, bool transpose, qr::Skipped skipped) const;
 
  private:
   Result<> multiply(hal::CallId call, const hal::QrFactors<T>& factors, DeviceView<T> c, qr::Product product) const;

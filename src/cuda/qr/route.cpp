@@ -9,6 +9,8 @@ namespace {
 constexpr Index most_workspace = Index{2} << 30;
 constexpr Index most_grid_members = 65'535;
 constexpr Index most_blocks = Index{1} << 30;
+/// Each has a square of scratch memory, and the allowance must cover them on any GPU.
+constexpr Index most_wide_blocks = 320;
 
 /// Passes of equal size, each as large as the budget allows.
 QrPasses fit(QrPasses passes, Index batch, Index budget, Index element_bytes) {
@@ -35,13 +37,24 @@ Index tall_scratch(const QrRoute& route, const hal::QrShape& shape) {
   for (Index rows = shape.m; rows > route.cluster_rows(); rows = route.stacked_rows(rows, width)) {
     stacks += 2 * (route.stacked_rows(rows, width) + width) * width;
   }
-  return std::max(stacks, shape.n > width ? qr::update_scratch(shape.m, shape.n - width) : 0);
+  const bool wide = route.wide_blocks > 0;
+  const Index updated = (wide ? std::min<Index>(shape.n, qr::wide_size) : shape.n) - width;
+  return std::max({stacks, updated > 0 ? qr::update_scratch(shape.m, updated) : 0,
+                   wide ? qr::wide_scratch(route.wide_blocks, shape.n) : 0});
+}
+
+/// For one block column that fits a cluster.
+QrKernel single_kernel(const QrTuning& tuning, const hal::QrShape& shape) {
+  const bool tiny = shape.m <= qr::tile_size;
+  const bool fills_lanes = !tiny || (shape.m > qr::tile_size / 2 && shape.n > qr::tile_size / 4);
+  if (shape.m <= qr::small_rows && fills_lanes && shape.batch >= tuning.small_from_members) return QrKernel::small;
+  return tiny ? QrKernel::tiny : QrKernel::panel;
 }
 
 void choose_own_factor(const GpuTraits& gpu, const hal::QrShape& shape, QrRoute& route) {
   if (shape.m > route.cluster_rows()) {
     route.kernel = QrKernel::tall;
-    route.factor = {most_grid_members, tall_scratch(route, shape), shape.n};
+    route.factor = {most_grid_members, tall_scratch(route, shape), shape.n + 1};
     return;
   }
   // More warps shorten each column, and fewer let more members run at once.
@@ -50,8 +63,7 @@ void choose_own_factor(const GpuTraits& gpu, const hal::QrShape& shape, QrRoute&
   const Index published = std::min(block_columns - 1, ceil_div(shape.reflectors(), qr::tile_size));
   route.factor = {most_blocks / (block_columns * route.cluster.ranks),
                   qr::packed_offset(published, ceil_div(shape.m, qr::tile_size), route.cluster.ranks)};
-  const QrKernel single = shape.m <= qr::tile_size ? QrKernel::tiny : QrKernel::panel;
-  route.kernel = block_columns == 1 ? single : QrKernel::left_looking;
+  route.kernel = block_columns == 1 ? single_kernel(route.tuning, shape) : QrKernel::left_looking;
 }
 
 }  // namespace
@@ -92,6 +104,12 @@ QrRoute choose_qr_route(const GpuTraits& gpu, const hal::QrShape& shape, std::si
     return route;
   }
 
+  const bool wide_products = shape.m > route.tuning.wide_above_rows && shape.n > qr::tile_size;
+  if (element_bytes == sizeof(double) && gpu.fast_fp64 && (shape.m > route.cluster_rows() || wide_products)) {
+    constexpr Index resident_blocks = 2;
+    route.wide_blocks =
+        std::max<Index>(1, std::min(resident_blocks * gpu.multiprocessors / shape.batch, most_wide_blocks));
+  }
   choose_own_factor(gpu, shape, route);
   route.factor = fit(route.factor, shape.batch, budget, element);
   if (route.kernel == QrKernel::tall ||
@@ -99,7 +117,9 @@ QrRoute choose_qr_route(const GpuTraits& gpu, const hal::QrShape& shape, std::si
     const Index product_budget = input / 4 + qr_workspace_allowance / 2;
     const Index block_column_bytes = std::min<Index>(shape.batch, 256) * qr::update_scratch(shape.m, 0) * element;
     route.product_columns = std::clamp<Index>(product_budget / block_column_bytes - 1, 1, 128) * qr::tile_size;
-    const QrPasses passes{most_grid_members, qr::update_scratch(shape.m, route.product_columns), route.product_columns};
+    const Index elements = route.wide_blocks > 0 ? qr::wide_scratch(route.wide_blocks, route.product_columns)
+                                                 : qr::update_scratch(shape.m, route.product_columns);
+    const QrPasses passes{most_grid_members, elements, route.product_columns};
     route.product = fit(passes, shape.batch, product_budget, element);
   }
   return route;

@@ -16,9 +16,10 @@ enum class QrKernel : std::uint8_t {
   vendor_batched,  ///< cuBLAS's geqrfBatched.
   vendor_looped,   ///< cuSOLVER's geqrf, member by member.
   tiny,            ///< One tile or less, with several members to a warp.
+  small,           ///< Many members of two tiles or less, with several columns to a lane.
   panel,           ///< One block column, in one launch.
   left_looking,    ///< Several block columns that each fit a cluster, in one launch.
-  tall,            ///< Panel by panel, each cut into leaves.
+  tall,            ///< Panel by panel, each factored from its Gram matrix or cut into leaves.
 };
 
 /// Work that goes through a batch in passes, so that its workspace stays bounded.
@@ -34,6 +35,7 @@ struct QrRoute {
   QrPasses factor;
   QrPasses product;           ///< Blocked products with Q; no members if there are none.
   Index product_columns = 0;  ///< The most that a blocked product takes at once.
+  Index wide_blocks = 0;      ///< That share the sums of a member's wide panel; none if panels are never wide.
   Index solve_elements = 0;   ///< Of scratch memory, for what follows Qᵀ B in all the members.
   QrTuning tuning;            ///< With the largest cluster that this GPU has room for.
 

@@ -70,6 +70,10 @@ struct QrTuning {
   Index blocked_from_reflectors = 16;
   Index blocked_above_rows = 1024;
   Index blocked_from_columns = 4;
+  /// In fp64, a product with Q takes 64 reflectors at a time above this many rows.
+  Index wide_above_rows = 1024;
+  /// Several columns to a lane save instructions but lengthen each step, which pays once the members fill the GPU.
+  Index small_from_members = 2048;
   /// The vendor's times in microseconds. The batched call works on about a thousand members at once.
   struct VendorTime {
     double start = 0;

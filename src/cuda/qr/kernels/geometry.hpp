@@ -20,6 +20,9 @@ inline constexpr int cluster_rows = block_rows * max_ranks;
 /// The most rows of a column that one warp multiplies by Q in its registers.
 inline constexpr int short_rows = 128;
 
+/// The most rows of a member that part of a warp factors in its registers.
+inline constexpr int small_rows = 64;
+
 struct ClusterShape {
   int ranks = 1;
   int warps = 1;
@@ -63,6 +66,17 @@ constexpr Index row_groups(Index rows) {
 constexpr Index update_scratch(Index rows, Index cols) {
   const Index blocks = ceil_div(rows, block_rows);
   return (ceil_div(cols, tile_size) + 1) * ((blocks < max_row_groups ? blocks : max_row_groups) + 1) * tile_elements;
+}
+
+/// Tall fp64 matrices are taken in wide panels, of this many columns.
+inline constexpr int wide_size = 64;
+inline constexpr int wide_elements = wide_size * wide_size;
+inline constexpr Index divisor_elements = wide_elements + 8 * wide_size;
+
+/// The elements of scratch memory, for each member, with which `blocks` blocks factor a wide panel, or apply it to at
+/// most `cols` columns.
+constexpr Index wide_scratch(Index blocks, Index cols) {
+  return divisor_elements + (blocks + 2 * (1 + ceil_div(cols, wide_size))) * wide_elements;
 }
 
 /// The most blocks that share the residual norms of a call with few columns.

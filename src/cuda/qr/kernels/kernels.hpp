@@ -8,11 +8,19 @@
 
 namespace gamhal::cuda::qr {
 
+/// The members that a kernel leaves alone: those with a word here that is not zero.
+struct Skipped {
+  const int* words = nullptr;
+
+  [[nodiscard]] constexpr bool has(Index member) const { return words != nullptr && words[member] != 0; }
+};
+
 /// Where the kernels of one pass over some adjacent members report.
 struct Status {
   Reporter reporter;
   Index first_member;
-  bool factoring;  ///< Whether a failure belongs to the factorization, rather than to a call that uses it.
+  bool factoring;     ///< Whether a failure belongs to the factorization, rather than to a call that uses it.
+  Skipped skipped{};  ///< For the kernels that scale columns, and `factor_panels`.
 };
 
 // For any GPU.
@@ -85,6 +93,10 @@ cudaError_t find_largest_cluster(int& blocks);
 template <class T>
 cudaError_t factor_tiny(cudaStream_t stream, DeviceView<T> a, DeviceView<T> tau, const Status& status);
 
+/// The same for members of at most `small_rows` × 32, with several columns to a lane.
+template <class T>
+cudaError_t factor_small(cudaStream_t stream, DeviceView<T> a, DeviceView<T> tau, const Status& status);
+
 template <class T>
 struct PanelJob {
   DeviceView<T> a;  ///< At most `cluster_rows` × 32.
@@ -119,6 +131,7 @@ struct Reduction {
   DeviceView<T> panel;
   DeviceView<T> stack;   ///< The panel's top square, then the R of each leaf.
   DeviceView<T> leaf_t;  ///< The T of each leaf, side by side.
+  Skipped skipped;
 };
 
 /// Factors the leaves in place, and fills `stack` and `leaf_t`.
@@ -137,6 +150,7 @@ struct Update {
   bool transpose;
   T* scratch;  ///< `update_scratch` elements for each member.
   Index enough_blocks;
+  Skipped skipped;
 };
 
 /// Applies the panel's reflectors to C as one block, for any number of rows and at most 65,535 members.

@@ -19,10 +19,11 @@ struct Run {
 struct Pieces {
   Index rows, cols, batch;
   bool by_rows;
+  Skipped skipped;
 
   template <class T>
-  static Pieces of(DeviceView<T> v) {
-    return {v.rows, v.cols, v.batch, v.row_stride != 1 && v.cols > 1};
+  static Pieces of(DeviceView<T> v, Skipped skipped) {
+    return {v.rows, v.cols, v.batch, v.row_stride != 1 && v.cols > 1, skipped};
   }
   [[nodiscard]] constexpr Index height() const { return by_rows ? run_length : run_length * warp_size; }
   [[nodiscard]] constexpr Index down() const { return ceil_div(rows, height()); }
@@ -40,7 +41,7 @@ struct Pieces {
       const Index line = piece / down();
       const Index end = min(top + height(), rows);
       const Index column = by_rows ? line % across() * warp_size + lane_id() : line % across();
-      if (column < cols)
+      if (column < cols && !skipped.has(line / across()))
         visit(Run{line / across(), column, by_rows ? top : top + lane_id(), end, by_rows ? 1 : warp_size});
     }
   }
@@ -113,7 +114,7 @@ __global__ void __launch_bounds__(threads) unscale(Pieces pieces, DeviceView<con
 template <class T>
 cudaError_t scale_columns(cudaStream_t stream, DeviceView<const T> from, DeviceView<T> to, int* exponents,
                           const Status& status) {
-  const Pieces pieces = Pieces::of(from);
+  const Pieces pieces = Pieces::of(from, status.skipped);
   cudaError_t error =
       cudaMemsetAsync(exponents, 0, static_cast<std::size_t>(from.cols * from.batch) * sizeof(int), stream);
   if (error == cudaSuccess) error = launch(find_exponents<T>, pieces.shape(stream), pieces, from, exponents);
@@ -124,7 +125,7 @@ cudaError_t scale_columns(cudaStream_t stream, DeviceView<const T> from, DeviceV
 template <class T>
 cudaError_t unscale_columns(cudaStream_t stream, DeviceView<const T> from, DeviceView<T> to, const int* exponents,
                             const Status& status) {
-  Pieces pieces = Pieces::of(to);
+  Pieces pieces = Pieces::of(to, status.skipped);
   if (status.factoring && from.data == to.data && to.cols < to.rows) pieces.rows = to.cols;
   return launch(unscale<T>, pieces.shape(stream), pieces, from, to, exponents, scaled_exponent(from.rows), status);
 }

@@ -49,6 +49,7 @@ __global__ void __launch_bounds__(block_threads, resident_blocks<T>) reduce_leaf
   __shared__ ReductionSpace<T> reductions;
   alignas(16) __shared__ T gram[tile_elements];
   const Leaf<T> leaf(job);
+  if (job.skipped.has(leaf.member)) return;
   if (leaf.is_top()) {
     leaf.copy_top(job.panel, job.stack);
     return;
@@ -74,6 +75,7 @@ __global__ void __launch_bounds__(block_threads, resident_blocks<T>) expand_leaf
   auto& space = *ptx::dynamic_shared<BlockSpace<T>>();
   auto& own = space.of_warp(warp_id());
   const Leaf<T> leaf(job);
+  if (job.skipped.has(leaf.member)) return;
   if (leaf.is_top()) {
     leaf.copy_top(job.stack, job.panel);
     return;

@@ -13,6 +13,7 @@ struct PanelSpace {
 template <class T, int Groups>
 __global__ void __launch_bounds__(max_warps* warp_size, sizeof(T) * Groups > 16 ? 1 : 2) factor_panel(PanelJob<T> job) {
   const Index member = job.cluster.ranks > 1 ? ptx::cluster_index() : blockIdx.x;
+  if (job.status.skipped.has(member)) return;
   if (job.resets_status && ptx::block_thread() == 0) job.status.reporter.members[job.status.first_member + member] = 0;
   auto& space = *ptx::block_shared<PanelSpace<T>>();
   Cluster<T> cluster(space.reductions, job.cluster, space.inbox);

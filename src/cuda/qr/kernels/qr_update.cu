@@ -70,6 +70,7 @@ __device__ __forceinline__ void prefetch_block(DeviceView<T> c, Index top, int b
 
 template <class T>
 __global__ void __launch_bounds__(block_threads, resident_blocks<T>) project(Update<T> job, Sums<T> sums, Share share) {
+  if (job.skipped.has(blockIdx.z)) return;
   auto& space = *ptx::dynamic_shared<BlockSpace<T>>();
   auto& own = space.of_warp(warp_id());
   const Index first_top = Index{share.row_group()} * block_rows;
@@ -102,8 +103,9 @@ __global__ void __launch_bounds__(block_threads, resident_blocks<T>) project(Upd
 
 /// A block adds the parts of one column of one W.
 template <class T>
-__global__ void __launch_bounds__(block_threads) add_parts(Sums<T> sums) {
+__global__ void __launch_bounds__(block_threads) add_parts(Sums<T> sums, Skipped skipped) {
   __shared__ double by_warp[max_warps][warp_size];
+  if (skipped.has(blockIdx.z)) return;
   const int entry = static_cast<int>(blockIdx.x % tile_size) * tile_size + lane_id();
   const int block_column = static_cast<int>(blockIdx.x / tile_size);
   LongSum<double> sum;
@@ -118,6 +120,7 @@ __global__ void __launch_bounds__(block_threads) add_parts(Sums<T> sums) {
 template <class T>
 __global__ void __launch_bounds__(block_threads) make_m(Update<T> job, Sums<T> sums) {
   __shared__ T gram[tile_elements];
+  if (job.skipped.has(blockIdx.z)) return;
   T* square = sums.total(sums.block_columns);
   const int i = lane_id();
   const T tau = i < job.tau.rows ? *job.tau.address(i, 0, blockIdx.z) : T{0};
@@ -136,6 +139,7 @@ __global__ void __launch_bounds__(block_threads) make_m(Update<T> job, Sums<T> s
 template <class T>
 __global__ void __launch_bounds__(block_threads, resident_blocks<T>)
     subtract(Update<T> job, Sums<T> sums, Share share) {
+  if (job.skipped.has(blockIdx.z)) return;
   auto& space = *ptx::dynamic_shared<BlockSpace<T>>();
   auto& own = space.of_warp(warp_id());
   // From the bottom up, since those are the rows that the projection left in the cache.
@@ -179,7 +183,8 @@ cudaError_t update_blocked(cudaStream_t stream, const Update<T>& job) {
 
   cudaError_t error = launch_shared(project<T>, sums.groups);
   if (error == cudaSuccess && sums.groups > 1) {
-    error = launch(add_parts<T>, {stream, by_members((sums.block_columns + 1) * tile_size), block_threads}, sums);
+    error = launch(add_parts<T>, {stream, by_members((sums.block_columns + 1) * tile_size), block_threads}, sums,
+                   job.skipped);
   }
   if (error == cudaSuccess) error = launch(make_m<T>, {stream, by_members(1), block_threads}, job, sums);
   if (error != cudaSuccess) return error;
