@@ -6,6 +6,7 @@
 #include "gamhal/refinement.hpp"
 #include "hal/cholesky.hpp"
 #include "hal/device.hpp"
+#include "hal/host_solve.hpp"
 #include "hal/refinement.hpp"
 #include "hal/staging.hpp"
 
@@ -34,12 +35,17 @@ struct Outputs {
 };
 
 template <class T>
+Result<> check_arguments(HostView<const T> a, HostView<const T> b) {
+  GAMHAL_TRY(hal::check_host_view("a", a));
+  GAMHAL_TRY(hal::check_host_view("b", b));
+  return hal::check_system(hal::shape_of(a), hal::shape_of(b));
+}
+
+template <class T>
 Result<Outputs<T>> run(Device& device, HostView<const T> a, HostView<const T> b, Wanted wanted,
                        const BatchOptions& options) {
   GAMHAL_TRY(auto* backend, hal::backend_of(device));
-  GAMHAL_TRY(hal::check_host_view("a", a));
-  GAMHAL_TRY(hal::check_host_view("b", b));
-  GAMHAL_TRY(hal::check_system(hal::shape_of(a), hal::shape_of(b)));
+  GAMHAL_TRY(check_arguments(a, b));
   GAMHAL_TRY(auto plan, CholeskyPlan<T>::create(device, a.rows, {.batch = a.batch, .accuracy = options.accuracy}));
 
   Outputs<T> out;
@@ -71,9 +77,21 @@ Result<Outputs<T>> run(Device& device, HostView<const T> a, HostView<const T> b,
   return out;
 }
 
-Result<Outputs<double>> run_single(Device& device, Input a, Input b, Wanted wanted) {
-  if (a.batch != 1) return hal::invalid("a is " + hal::to_string(hal::shape_of(a)) + ", but must be one matrix");
-  return run(device, a, b, wanted, {});
+Result<> check_single(Input a) {
+  return a.batch == 1 ? ok() : hal::invalid("a is " + hal::to_string(hal::shape_of(a)) + ", but must be one matrix");
+}
+
+Result<CholeskySolution> solve_single(Device& device, Input a, Input b, bool with_logdet) {
+  GAMHAL_TRY(check_single(a));
+  GAMHAL_TRY(auto* backend, hal::backend_of(device));
+  GAMHAL_TRY(check_arguments(a, b));
+  if (!a.empty()) {
+    CholeskySolution solution{};
+    GAMHAL_TRY(const bool solved, backend->solve_on_host_memory({a, b, with_logdet, &solution}));
+    if (solved) return solution;
+  }
+  GAMHAL_TRY(auto out, run(device, a, b, {.logdet = with_logdet}, {}));
+  return CholeskySolution{std::move(out.x), with_logdet ? out.logdet.front() : 0};
 }
 
 template <class T>
@@ -96,10 +114,7 @@ Result<BatchedCholeskySolution<T>> solve_batch(Device& device, HostView<const T>
 }  // namespace
 
 Result<CholeskySolution> cholesky_solve(Device& device, Input a, Input b) noexcept {
-  return hal::public_call("cholesky_solve", [&]() -> Result<CholeskySolution> {
-    GAMHAL_TRY(auto out, run_single(device, a, b, {.logdet = true}));
-    return CholeskySolution{std::move(out.x), out.logdet.front()};
-  });
+  return hal::public_call("cholesky_solve", [&] { return solve_single(device, a, b, true); });
 }
 
 Result<Matrix<double>> cholesky_solve_only(Device& device, Input a, Input b) noexcept {
@@ -109,21 +124,22 @@ Result<Matrix<double>> cholesky_solve_only(Device& device, Input a, Input b) noe
       GAMHAL_TRY(auto refined, iterative_refinement_cholesky_solve(device, a, b));
       return std::move(refined.x);
     }
-    GAMHAL_TRY(auto out, run_single(device, a, b, {}));
+    GAMHAL_TRY(auto out, solve_single(device, a, b, false));
     return std::move(out.x);
   });
 }
 
 Result<double> cholesky_logdet(Device& device, Input a) noexcept {
   return hal::public_call("cholesky_logdet", [&]() -> Result<double> {
-    GAMHAL_TRY(const auto out, run_single(device, a, no_right_hand_side(a), {.logdet = true}));
-    return out.logdet.front();
+    GAMHAL_TRY(const auto out, solve_single(device, a, no_right_hand_side(a), true));
+    return out.logdet;
   });
 }
 
 Result<Matrix<double>> cholesky_lower(Device& device, Input a) noexcept {
   return hal::public_call("cholesky_lower", [&]() -> Result<Matrix<double>> {
-    GAMHAL_TRY(auto out, run_single(device, a, no_right_hand_side(a), {.lower = true}));
+    GAMHAL_TRY(check_single(a));
+    GAMHAL_TRY(auto out, run(device, a, no_right_hand_side(a), {.lower = true}, {}));
     return std::move(out.lower);
   });
 }

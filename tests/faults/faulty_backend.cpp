@@ -184,6 +184,9 @@ class Backend final : public Relay<hal::Backend, std::shared_ptr<hal::Backend>> 
   [[nodiscard]] bool refinement_pays(Index n, Index columns) const noexcept override {
     return inner_->refinement_pays(n, columns);
   }
+  Result<bool> solve_on_host_memory(const hal::HostSolve& work) override {
+    return relay(&Inner::solve_on_host_memory, work);
+  }
   hal::Fp4Backend& fp4() noexcept override { return fp4_; }
 
  private:

@@ -32,7 +32,7 @@ Result<bool> Backend::can_address(const void* pointer) {
 Result<> Backend::release_workspace() {
   GAMHAL_TRY(synchronize());
   transfers_->release();
-  context_->device_pool().trim(0);
+  context_->release_workspace();
   return ok();
 }
 

@@ -40,6 +40,7 @@ class Backend final : public hal::Backend {
 
   Result<> damp(DeviceView<const double> a, double damping, DeviceView<double> out) override;
   [[nodiscard]] bool refinement_pays(Index n, Index right_hand_sides) const noexcept override;
+  Result<bool> solve_on_host_memory(const hal::HostSolve& work) override;
   hal::Fp4Backend& fp4() noexcept override { return *fp4_; }
 
  private:

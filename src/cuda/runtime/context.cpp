@@ -5,6 +5,9 @@ namespace {
 
 constexpr std::size_t mapped_cache_bytes = std::size_t{64} << 10;
 
+/// One memset clears this many small pieces of memory.
+constexpr Index zeroed_pieces = 64;
+
 constexpr int lowest_compute_capability = 80;
 
 Result<cudaDeviceProp> properties_of(int ordinal) {
@@ -59,6 +62,23 @@ Context::~Context() {
   blas_.reset();
   if (owns_stream_) release_on(primary_, [&] { cudaStreamDestroy(stream_); });
   if (device_pool_) device_pool_->close();
+}
+
+Result<std::shared_ptr<void>> Context::take_zeroed() {
+  if (zeroed_left_ == 0) {
+    zeroed_.reset();
+    GAMHAL_TRY(zeroed_, allocate<std::byte>(zeroed_pieces * zeroed_bytes));
+    GAMHAL_TRY(fill_bytes(zeroed_.get(), zeroed_pieces * zeroed_bytes));
+    zeroed_left_ = zeroed_pieces;
+  }
+  --zeroed_left_;
+  return std::shared_ptr<void>(zeroed_, zeroed_.get() + zeroed_left_ * zeroed_bytes);
+}
+
+void Context::release_workspace() noexcept {
+  zeroed_.reset();
+  zeroed_left_ = 0;
+  device_pool_->trim(0);
 }
 
 Result<const SideStream*> Context::side_stream() {

@@ -58,6 +58,16 @@ class Context {
     return typed<T>(*mapped_pool_, count);
   }
 
+  /// A few bytes of device memory that are zero for all work queued from now on, without the cost of a memset.
+  template <class T>
+  Result<Buffer<T>> allocate_zeroed() {
+    static_assert(sizeof(T) <= zeroed_bytes);
+    GAMHAL_TRY(auto memory, take_zeroed());
+    return std::static_pointer_cast<T>(std::move(memory));
+  }
+  /// Frees the device memory that is not in use.
+  void release_workspace() noexcept;
+
   /// Queues a memset.
   template <class T>
   Result<> fill_bytes(T* data, Index count, int byte = 0) const {
@@ -70,6 +80,9 @@ class Context {
   [[nodiscard]] Result<> synchronize() const;
 
  private:
+  static constexpr Index zeroed_bytes = 16;
+
+  Result<std::shared_ptr<void>> take_zeroed();
   template <class T>
   static Result<Buffer<T>> typed(MemoryPool& pool, Index count) {
     GAMHAL_TRY(auto memory, pool.allocate(static_cast<std::size_t>(count) * sizeof(T)));
@@ -83,6 +96,8 @@ class Context {
   bool owns_stream_ = false;
   std::shared_ptr<MemoryPool> device_pool_;
   std::shared_ptr<MemoryPool> mapped_pool_;
+  Buffer<std::byte> zeroed_;
+  Index zeroed_left_ = 0;
   Buffer<std::byte> blas_workspace_;
   std::shared_ptr<cublasContext> blas_;
   std::shared_ptr<cusolverDnContext> solver_;

@@ -26,8 +26,7 @@ Result<FailureLog> FailureLog::create(std::shared_ptr<Context> context, Index ba
   log.member_words_ = round_up(batch, line_words);
   log.extra_words_ = extra_words;
   GAMHAL_TRY(log.words_, context->allocate<StatusWord>(log.member_words_ + extra_words));
-  GAMHAL_TRY(log.first_, context->allocate<FirstFailure>(1));
-  GAMHAL_TRY(context->fill_bytes(log.first_.get(), 1));
+  GAMHAL_TRY(log.first_, context->allocate_zeroed<FirstFailure>());
   // A kernel of the flag's last owner may still raise it. That costs one needless copy, since `first_` has the truth.
   GAMHAL_TRY(log.raised_, context->allocate_mapped<int>(1));
   *log.raised_ = 0;

@@ -30,6 +30,16 @@ struct CholeskyTuning {
   Index vendor_batched_order = 512;
 };
 
+/// For one-call solves whose kernels read and write the host's memory.
+struct HostSolveTuning {
+  /// The gain lasts beyond this order, but the matrix already takes 32 MiB of pinned memory.
+  Index largest_order = 2048;
+  /// The kernels for a few right-hand sides touch each of their elements once.
+  Index most_right_hand_sides = 4;
+  /// A thread that is awake pays its way from here, and waking one that is not costs about what it saves.
+  Index elements_per_thread = 8192;
+};
+
 struct RefinementTuning {
   /// From host memory more of the direct solve hides behind the upload, so refinement pays later than on the device.
   Index pays_from = 8192;
@@ -87,6 +97,7 @@ struct QrTuning {
 
 struct Tuning {
   CholeskyTuning cholesky;
+  HostSolveTuning host_solve;
   RefinementTuning refinement;
   ModelMatrixTuning model_matrix;
   Fp4Tuning fp4;

@@ -10,7 +10,7 @@ namespace {
 
 constexpr int threads = 256;
 
-/// A thread owns one element, so that a whole block is in flight at once. A block is small enough for 32-bit indices.
+/// A thread owns one element, so that all of them cross the bus at once. They are few enough for 32-bit indices.
 template <class Word>
 __device__ void move_element(const StagedBlock& block, std::byte* staging, Direction direction) {
   if (grid_thread_id() >= block.elements()) return;
@@ -29,6 +29,7 @@ __device__ void move_element(const StagedBlock& block, std::byte* staging, Direc
   }
 }
 
+/// Each row of the grid owns one entry of the list.
 __global__ void __launch_bounds__(threads) move_elements(BlockList list, std::byte* staging, Direction direction) {
 #pragma unroll
   for (std::size_t p = 0; p < BlockList::capacity; ++p) {

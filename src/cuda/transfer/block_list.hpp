@@ -1,4 +1,4 @@
-// Moves a few blocks between a pinned staging buffer and their places on the device, in one launch.
+// Moves a few blocks of matrices between a pinned staging buffer and their places on the device, in one launch.
 #pragma once
 
 #include <cuda_runtime_api.h>
@@ -31,6 +31,7 @@ struct BlockList {
   std::size_t count = 0;
 };
 
+/// Up is from the host to the device.
 enum class Direction { up, down };
 
 /// `staging` is mapped host memory, which the kernel reads or writes across the bus.

@@ -10,7 +10,7 @@
 
 namespace gamhal::cuda {
 
-/// A list, and where each of its blocks lies in the caller's memory.
+/// What one pinned buffer carries: a list of blocks, and where each of them lies in the caller's memory.
 struct Chunk {
   BlockList list;
   std::array<HostView<std::byte>, BlockList::capacity> host{};

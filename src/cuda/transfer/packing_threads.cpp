@@ -12,11 +12,8 @@ constexpr std::chrono::microseconds time_awake{200};
 }  // namespace
 
 PackingThreads::~PackingThreads() {
-  {
-    const std::lock_guard lock(mutex_);
-    stopping_ = true;
-  }
-  offered_.notify_all();
+  stopping_ = true;
+  wake();
   for (std::thread& thread : threads_) thread.join();
 }
 
@@ -30,32 +27,37 @@ void PackingThreads::run(std::size_t workers, const Job& job) {
   } catch (const std::system_error&) {
     workers = threads_.size() + 1;
   }
-  std::unique_lock lock(mutex_);
   job_ = &job;
   wanted_ = workers - 1;
-  lock.unlock();
-  offered_.notify_all();
+  wake();
   job(0);
-  lock.lock();
   wanted_ = 0;
-  ended_.wait(lock, [&] { return working_ == 0; });
+  while (working_ != 0) std::this_thread::yield();
+}
+
+void PackingThreads::wake() {
+  {
+    const std::lock_guard lock(mutex_);
+    ++round_;
+  }
+  woken_.notify_all();
 }
 
 void PackingThreads::serve() {
-  std::unique_lock lock(mutex_);
-  while (true) {
-    lock.unlock();
-    const auto deadline = std::chrono::steady_clock::now() + time_awake;
-    while (wanted_ == 0 && std::chrono::steady_clock::now() < deadline) std::this_thread::yield();
-    lock.lock();
-    offered_.wait(lock, [&] { return stopping_ || wanted_ > 0; });
-    if (stopping_) return;
-    const std::size_t worker = wanted_--;
+  for (std::size_t round = round_; !stopping_; round = round_) {
+    // A thread counts as working before it takes a number, so `run` cannot miss it.
     ++working_;
-    lock.unlock();
-    (*job_)(worker);
-    lock.lock();
-    if (--working_ == 0) ended_.notify_one();
+    std::size_t worker = wanted_;
+    while (worker > 0 && !wanted_.compare_exchange_weak(worker, worker - 1)) {
+    }
+    if (worker > 0) (*job_)(worker);
+    --working_;
+
+    const auto deadline = std::chrono::steady_clock::now() + time_awake;
+    while (round_ == round && std::chrono::steady_clock::now() < deadline) std::this_thread::yield();
+    if (round_ != round) continue;
+    std::unique_lock lock(mutex_);
+    woken_.wait(lock, [&] { return round_ != round; });
   }
 }
 

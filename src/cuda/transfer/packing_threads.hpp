@@ -30,14 +30,16 @@ class PackingThreads {
 
  private:
   void serve();
+  void wake();
 
+  /// The mutex is only for falling asleep. Threads that are awake would queue for it, and be put to sleep.
   std::mutex mutex_;
-  std::condition_variable offered_;
-  std::condition_variable ended_;
+  std::condition_variable woken_;
+  std::atomic<std::size_t> round_ = 0;
   const Job* job_ = nullptr;
-  std::atomic<std::size_t> wanted_ = 0;  ///< Changed under the mutex.
-  std::size_t working_ = 0;
-  bool stopping_ = false;
+  std::atomic<std::size_t> wanted_ = 0;  ///< The workers that may still start on the job.
+  std::atomic<std::size_t> working_ = 0;
+  std::atomic<bool> stopping_ = false;
   std::vector<std::thread> threads_;
 };
 

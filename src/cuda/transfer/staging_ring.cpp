@@ -26,12 +26,12 @@ constexpr Index least_run_bytes = 1024;
 /// A kernel starts sooner and takes any layout. The copy engine leaves the multiprocessors to other work.
 Result<> queue_copy(cudaStream_t stream, const BlockList& list, std::byte* staging, Direction direction) {
   const auto blocks = std::span(list.blocks).first(list.count);
-  const auto suits_engine = [](const StagedBlock& block) {
+  const auto suits_copy_engine = [](const StagedBlock& block) {
     return has_even_columns(block.device, block.element_bytes) &&
            block.device.rows * block.element_bytes >= least_run_bytes;
   };
-  if (blocks.back().offset + blocks.back().elements() * blocks.back().element_bytes < engine_bytes ||
-      !std::ranges::all_of(blocks, suits_engine)) {
+  if (blocks.back().offset + blocks.back().elements() * blocks.back().element_bytes < least_copy_engine_bytes ||
+      !std::ranges::all_of(blocks, suits_copy_engine)) {
     return checked(move_blocks(stream, list, staging, direction), "copying");
   }
   for (const StagedBlock& block : blocks) {

@@ -18,13 +18,14 @@ struct PinnedBuffer {
   std::shared_ptr<CUevent_st> done;
 };
 
+/// On which stream a copy runs, and which way.
 struct CopyPath {
   cudaStream_t stream;
   Direction direction;
 };
 
-/// The least that is worth a call to the copy engine.
-inline constexpr Index engine_bytes = Index{512} << 10;
+/// The copy engine is the GPU's own hardware for copies. This is the least that is worth a call to it.
+inline constexpr Index least_copy_engine_bytes = Index{512} << 10;
 
 /// Whether the copy engine can take the view as evenly spaced columns.
 template <Space S>
@@ -36,8 +37,8 @@ bool has_even_columns(const View<std::byte, S>& v, Index element) {
 /// Queues a copy on the copy engine, between views with even columns in pinned and device memory.
 Result<> copy_columns(cudaStream_t stream, HostView<std::byte> host, DeviceView<std::byte> device, Direction direction);
 
-/// Only the thread that drives calls CUDA, since threads that share a stream queue for the driver's locks. Others only
-/// pack.
+/// One thread calls `drive`, and makes all the calls to CUDA, since several would queue for the driver's locks. Any
+/// others call `help`, and only pack.
 class StagingRing {
  public:
   StagingRing(std::span<const Chunk> chunks, std::span<const PinnedBuffer> buffers, CopyPath path)

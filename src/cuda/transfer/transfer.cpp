@@ -1,17 +1,18 @@
 #include "cuda/transfer/transfer.hpp"
 
 #include <algorithm>
-
 #include <thread>
+
+#include "cuda/primitives/sizes.hpp"
 
 namespace gamhal::cuda {
 namespace {
 
-/// Two buffers for each of the most threads make 64 MiB.
+/// Each thread has two buffers, so all of them take at most 64 MiB.
 constexpr Index buffer_bytes = Index{2} << 20;
 constexpr std::size_t max_threads = 16;
 constexpr std::size_t default_threads = 8;
-/// With more than this, the calling thread is better used to keep the bus busy than to pack.
+/// With more workers than this, the calling thread is better used to keep the bus busy than to pack.
 constexpr std::size_t few_workers = 4;
 
 /// A thread takes about as long to wake as this much takes to pack.
@@ -26,7 +27,7 @@ std::size_t thread_count(int wanted) {
   return std::clamp<std::size_t>(std::thread::hardware_concurrency(), 1, default_threads);
 }
 
-/// Small chunks let packing and the bus overlap, and each costs a launch.
+/// The bytes of a chunk. Small ones let packing overlap with the bus, but each costs a launch.
 Index chunk_limit(std::span<const hal::Transfer> transfers) {
   constexpr Index least = Index{256} << 10;
   constexpr Index wanted_chunks = 16;
@@ -53,7 +54,7 @@ bool goes_directly(const hal::Transfer& transfer) {
   const auto element = static_cast<Index>(transfer.element_bytes);
   const auto host = by_rows(transfer) ? transfer.host.transposed() : transfer.host;
   const auto device = by_rows(transfer) ? transfer.device.transposed() : transfer.device;
-  return host.rows * host.cols * host.batch * element >= engine_bytes && has_even_columns(host, element) &&
+  return host.rows * host.cols * host.batch * element >= least_copy_engine_bytes && has_even_columns(host, element) &&
          has_even_columns(device, element) && is_pinned(host.data) &&
          is_pinned(host.address(host.rows - 1, host.cols - 1, host.batch - 1));
 }
@@ -98,6 +99,7 @@ Result<> Transfers::upload_beside(const hal::Transfer& transfer) {
 void Transfers::release() noexcept {
   threads_.reset();
   buffers_.clear();
+  mapped_.reset();
 }
 
 Result<> Transfers::move(std::span<const hal::Transfer> transfers, CopyPath path) {
@@ -123,16 +125,44 @@ Result<> Transfers::move(std::span<const hal::Transfer> transfers, CopyPath path
   return outcome;
 }
 
+Result<std::shared_ptr<std::byte>> Transfers::pin(Index bytes) const {
+  void* memory = nullptr;
+  GAMHAL_TRY(checked(cudaHostAlloc(&memory, static_cast<std::size_t>(bytes), cudaHostAllocMapped),
+                     "pinning a staging buffer"));
+  // Freeing waits for the work that uses the buffer.
+  return std::shared_ptr<std::byte>(
+      static_cast<std::byte*>(memory),
+      [primary = context_->primary()](std::byte* pinned) { release_on(primary, [&] { cudaFreeHost(pinned); }); });
+}
+
+Result<std::byte*> Transfers::mapped_memory(Index bytes) {
+  if (!mapped_ || mapped_bytes_ < bytes) {
+    mapped_.reset();
+    mapped_bytes_ = round_up(bytes, buffer_bytes);
+    GAMHAL_TRY(mapped_, pin(mapped_bytes_));
+  }
+  return mapped_.get();
+}
+
+std::size_t Transfers::workers_for(Index shares) const {
+  return std::clamp<std::size_t>(static_cast<std::size_t>(shares), 1, thread_count_);
+}
+
+PackingThreads& Transfers::threads() {
+  if (!threads_) {
+    // A forked child has none of the threads to wait for.
+    threads_ = std::shared_ptr<PackingThreads>(new PackingThreads, [](PackingThreads* ended) {
+      if (!in_forked_child()) std::default_delete<PackingThreads>{}(ended);
+    });
+  }
+  return *threads_;
+}
+
 Result<> Transfers::reserve_buffers(std::size_t count) {
-  const PrimaryContext& primary = context_->primary();
   while (buffers_.size() < count) {
     PinnedBuffer buffer;
-    void* memory = nullptr;
-    GAMHAL_TRY(checked(cudaHostAlloc(&memory, buffer_bytes, cudaHostAllocMapped), "pinning a staging buffer"));
-    // Freeing waits for the work that uses the buffer.
-    buffer.memory.reset(static_cast<std::byte*>(memory),
-                        [primary](std::byte* pinned) { release_on(primary, [&] { cudaFreeHost(pinned); }); });
-    GAMHAL_TRY(buffer.done, make_event(primary));
+    GAMHAL_TRY(buffer.memory, pin(buffer_bytes));
+    GAMHAL_TRY(buffer.done, make_event(context_->primary()));
     buffers_.push_back(std::move(buffer));
   }
   return ok();
@@ -142,20 +172,13 @@ Result<> Transfers::move_chunks(std::span<const Chunk> chunks, CopyPath path) {
   if (chunks.empty()) return ok();
   Index bytes = 0;
   for (const Chunk& chunk : chunks) bytes += chunk.bytes;
-  const std::size_t workers = std::clamp<std::size_t>(static_cast<std::size_t>(bytes / bytes_per_thread), 1,
-                                                      std::min(thread_count_, chunks.size()));
+  const std::size_t workers = std::min(workers_for(bytes / bytes_per_thread), chunks.size());
   const std::size_t buffers = 2 * workers;
   GAMHAL_TRY(reserve_buffers(buffers));
-  if (!threads_) {
-    // A forked child has none of the threads to wait for.
-    threads_ = std::shared_ptr<PackingThreads>(new PackingThreads, [](PackingThreads* threads) {
-      if (!in_forked_child()) std::default_delete<PackingThreads>{}(threads);
-    });
-  }
 
   StagingRing ring(chunks, std::span(buffers_).first(buffers), path);
   Result<> outcome = ok();
-  threads_->run(workers, [&](std::size_t worker) {
+  threads().run(workers, [&](std::size_t worker) {
     if (worker == 0) {
       outcome = ring.drive(workers <= few_workers);
     } else {

@@ -22,17 +22,27 @@ class Transfers {
   Result<> run(std::span<const hal::Transfer> transfers, Direction direction);
   /// As hal::Backend's.
   Result<> upload_beside(const hal::Transfer& transfer);
+  /// Pinned memory that kernels can use at the same address. It lasts until the next call, so the caller must wait for
+  /// the work that uses it. The GPU must be current.
+  Result<std::byte*> mapped_memory(Index bytes);
+  /// How many threads to use for work that is worth this many.
+  [[nodiscard]] std::size_t workers_for(Index shares) const;
+  PackingThreads& threads();
+
   /// Ends the threads and frees the pinned buffers, after the work that uses them.
   void release() noexcept;
 
  private:
   Result<> move(std::span<const hal::Transfer> transfers, CopyPath path);
+  [[nodiscard]] Result<std::shared_ptr<std::byte>> pin(Index bytes) const;
   Result<> reserve_buffers(std::size_t count);
   Result<> move_chunks(std::span<const Chunk> chunks, CopyPath path);
 
   std::shared_ptr<Context> context_;
   std::size_t thread_count_;
   std::vector<PinnedBuffer> buffers_;
+  std::shared_ptr<std::byte> mapped_;
+  Index mapped_bytes_ = 0;
   std::shared_ptr<PackingThreads> threads_;
 };
 
