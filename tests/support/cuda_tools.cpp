@@ -99,7 +99,10 @@ std::shared_ptr<CUctx_st> make_own_context() {
   return {context, [](CUcontext ended) { call_driver("cuCtxDestroy", ended); }};
 }
 
-void reset_gpu() { must(cudaDeviceReset(), "cudaDeviceReset"); }
+void reset_gpu() {
+  must(cudaSetDevice(0), "cudaSetDevice");  // A runtime resets only a GPU that it has used.
+  must(cudaDeviceReset(), "cudaDeviceReset");
+}
 
 std::shared_ptr<CUstream_st> make_blocking_stream() {
   cudaStream_t stream = nullptr;

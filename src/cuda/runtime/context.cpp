@@ -58,9 +58,9 @@ Result<std::shared_ptr<Context>> Context::create(const CudaOptions& options) {
 }
 
 Context::~Context() {
-  solver_.reset();
-  blas_.reset();
   if (owns_stream_) release_on(primary_, [&] { cudaStreamDestroy(stream_); });
+  // Freeing waits for the queued work, so the libraries' handles are idle by the time they go to another Device.
+  blas_workspace_.reset();
   if (device_pool_) device_pool_->close();
 }
 

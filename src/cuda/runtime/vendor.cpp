@@ -2,13 +2,15 @@
 
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <climits>
 #include <cstdlib>
+#include <list>
+#include <mutex>
 #include <string>
 #include <string_view>
-#include <tuple>
 
 namespace gamhal::cuda {
 namespace {
@@ -42,7 +44,7 @@ Result<void*> open(VendorLibrary library) {
   return known = loaded;
 }
 
-/// For the calls that make, set up and destroy a handle.
+/// For the calls that make and set up a handle.
 template <class Status, class... Parameters>
 Result<> call(VendorFunction<Status(Parameters...)> function, std::type_identity_t<Parameters>... arguments) {
   constexpr auto library = std::is_same_v<Status, cublasStatus_t> ? VendorLibrary::blas : VendorLibrary::solver;
@@ -50,11 +52,31 @@ Result<> call(VendorFunction<Status(Parameters...)> function, std::type_identity
   return detail::checked(reinterpret_cast<Status (*)(Parameters...)>(address)(arguments...), function.name);
 }
 
+/// Lends an idle handle, or a new one. None is ever destroyed, since that waits for the whole GPU, which breaks any
+/// graph capture in the process.
 template <class Handle, class Status>
-std::shared_ptr<Handle> owning(Handle* handle, VendorFunction<Status(Handle*)> destroy, const PrimaryContext& context) {
-  return {handle, [=](Handle* ended) {
-            release_on(context, [&] { std::ignore = hal::without_exceptions([&] { return call(destroy, ended); }); });
-          }};
+Result<std::shared_ptr<Handle>> borrow_handle(VendorFunction<Status(Handle**)> create, const PrimaryContext& context) {
+  struct Slot {
+    unsigned long long context_id;
+    Handle* handle = nullptr;
+    std::atomic<bool> lent = false;
+
+    explicit Slot(unsigned long long id) : context_id(id) {}
+  };
+  static std::mutex mutex;
+  static auto* const slots = new std::list<Slot>;
+
+  const std::lock_guard lock(mutex);
+  auto slot =
+      std::ranges::find_if(*slots, [&](const Slot& each) { return each.context_id == context.id && !each.lent; });
+  if (slot == slots->end()) slot = slots->emplace(slots->end(), context.id);
+  if (slot->handle == nullptr) {
+    Handle* made = nullptr;
+    GAMHAL_TRY(call(create, &made));
+    slot->handle = made;
+  }
+  slot->lent = true;
+  return std::shared_ptr<Handle>(slot->handle, [&lent = slot->lent](Handle*) { lent = false; });
 }
 
 /// A library reports a lost device as some failure of its own, so the runtime is asked as well.
@@ -112,25 +134,23 @@ Result<> detail::checked(cusolverStatus_t status, const char* name) {
 
 Result<cublasHandle_t> Context::blas() {
   if (blas_) return blas_.get();
-  cublasHandle_t handle = nullptr;
-  GAMHAL_TRY(call(GAMHAL_VENDOR(cublasCreate), &handle));
-  auto owner = owning(handle, GAMHAL_VENDOR(cublasDestroy), primary_);
+  GAMHAL_TRY(auto loan, borrow_handle(GAMHAL_VENDOR(cublasCreate), primary_));
+  auto* const handle = loan.get();
   GAMHAL_TRY(blas_workspace_, allocate<std::byte>(blas_workspace_bytes));
   // In this order, since setting the stream discards the workspace.
   GAMHAL_TRY(call(GAMHAL_VENDOR(cublasSetStream), handle, stream()));
   GAMHAL_TRY(call(GAMHAL_VENDOR(cublasSetWorkspace), handle, blas_workspace_.get(), blas_workspace_bytes));
   GAMHAL_TRY(call(GAMHAL_VENDOR(cublasSetMathMode), handle, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION));
-  blas_ = std::move(owner);
+  blas_ = std::move(loan);
   return handle;
 }
 
 Result<cusolverDnHandle_t> Context::solver() {
   if (solver_) return solver_.get();
-  cusolverDnHandle_t handle = nullptr;
-  GAMHAL_TRY(call(GAMHAL_VENDOR(cusolverDnCreate), &handle));
-  auto owner = owning(handle, GAMHAL_VENDOR(cusolverDnDestroy), primary_);
+  GAMHAL_TRY(auto loan, borrow_handle(GAMHAL_VENDOR(cusolverDnCreate), primary_));
+  auto* const handle = loan.get();
   GAMHAL_TRY(call(GAMHAL_VENDOR(cusolverDnSetStream), handle, stream()));
-  solver_ = std::move(owner);
+  solver_ = std::move(loan);
   return handle;
 }
 
