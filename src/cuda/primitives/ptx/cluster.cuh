@@ -6,6 +6,7 @@
 #include <cuda_runtime.h>
 
 #include <cstdint>
+#include <type_traits>
 
 #include "cuda/primitives/launch.cuh"
 #include "cuda/primitives/ptx/memory.cuh"
@@ -100,18 +101,10 @@ __device__ __forceinline__ void show_barriers_to_cluster() {
 }
 
 /// Writes the copy of a shared variable that block `rank` has, and counts its bytes at that block's copy of `barrier`.
-__device__ __forceinline__ void send(int rank, float* shared, float value, PhaseBarrier* barrier) {
-  asm volatile("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.b32 [%0], %1, [%2];" ::"r"(
-                   detail::address_in(rank, shared)),
-               "r"(__float_as_uint(value)), "r"(detail::address_in(rank, barrier))
-               : "memory");
-}
-
-__device__ __forceinline__ void send(int rank, double* shared, double value, PhaseBarrier* barrier) {
-  asm volatile("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.b64 [%0], %1, [%2];" ::"r"(
-                   detail::address_in(rank, shared)),
-               "l"(__double_as_longlong(value)), "r"(detail::address_in(rank, barrier))
-               : "memory");
+template <class T>
+__device__ __forceinline__ void send(int rank, T* shared, std::type_identity_t<T> value, PhaseBarrier* barrier) {
+  ::cuda::ptx::st_async(static_cast<T*>(__cvta_shared_to_generic(detail::address_in(rank, shared))), value,
+                        static_cast<std::uint64_t*>(__cvta_shared_to_generic(detail::address_in(rank, barrier))));
 }
 
 #else  // Every cluster is one block, which has nobody to talk to.

@@ -1,11 +1,20 @@
 // Barriers in shared memory at which a warp arrives long before anyone waits, and that copies can arrive at too.
+//
+// These headers call `cuda::ptx` for the instructions that it has in CUDA 12.4. Only the waits are an exception: around
+// a loop that it can see, the compiler spills registers.
 #pragma once
 
 #include <cstdint>
+#include <cuda/ptx>
 
 #include "cuda/primitives/ptx/memory.cuh"
 
 namespace gamhal::cuda::ptx {
+
+#define GAMHAL_WAIT(test)                                                                                            \
+  asm volatile("{ .reg .pred p; again: mbarrier." test ".shared.b64 p, [%0], %1; @!p bra again; }" ::"r"(address()), \
+               "r"(parity)                                                                                           \
+               : "memory")
 
 /// Its first phase is even.
 class PhaseBarrier {
@@ -15,9 +24,7 @@ class PhaseBarrier {
     asm volatile("mbarrier.init.shared.b64 [%0], %1;" ::"r"(address()), "r"(arrivals) : "memory");
   }
 
-  __device__ __forceinline__ void arrive() {
-    asm volatile("{ .reg .b64 state; mbarrier.arrive.shared.b64 state, [%0]; }" ::"r"(address()) : "memory");
-  }
+  __device__ __forceinline__ void arrive() { ::cuda::ptx::mbarrier_arrive(&state_); }
 
   /// Arrives once the asynchronous copies that this thread has started have landed.
   __device__ __forceinline__ void arrive_after_copies() {
@@ -33,7 +40,8 @@ class PhaseBarrier {
   // NOLINTNEXTLINE(readability-convert-member-functions-to-static): only where it traps.
   __device__ __forceinline__ void arrive_expecting([[maybe_unused]] int bytes) {
 #if __CUDA_ARCH__ >= 900
-    asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(address()), "r"(bytes) : "memory");
+    ::cuda::ptx::mbarrier_arrive_expect_tx(::cuda::ptx::sem_release, ::cuda::ptx::scope_cta, ::cuda::ptx::space_shared,
+                                           &state_, static_cast<std::uint32_t>(bytes));
 #else
     __trap();
 #endif
@@ -48,18 +56,25 @@ class PhaseBarrier {
                  : "memory");
   }
 
-  /// Waits while the current phase has this parity.
+  /// Waits while the current phase has this parity. Then sees what this block's threads and copies have written.
   __device__ __forceinline__ void wait(int parity) const {
 #if __CUDA_ARCH__ >= 900
-    asm volatile(
-        "{ .reg .pred p; again: mbarrier.try_wait.parity.shared.b64 p, [%0], %1; @!p bra again; }" ::"r"(address()),
-        "r"(parity)
-        : "memory");
+    GAMHAL_WAIT("try_wait.parity");
 #else
-    asm volatile(
-        "{ .reg .pred p; again: mbarrier.test_wait.parity.shared.b64 p, [%0], %1; @!p bra again; }" ::"r"(address()),
-        "r"(parity)
-        : "memory");
+    GAMHAL_WAIT("test_wait.parity");
+#endif
+  }
+
+  /// The same, and also sees what the cluster's other blocks have sent.
+  __device__ __forceinline__ void wait_for_cluster(int parity) const {
+#if __CUDA_ARCH__ >= 900 && CUDART_VERSION >= 12080
+    // Acquiring only shared memory spares the L1 cache.
+    GAMHAL_WAIT("try_wait.parity.relaxed.cluster");
+    asm volatile("fence.acquire.sync_restrict::shared::cluster.cluster;" ::: "memory");
+#elif __CUDA_ARCH__ >= 900
+    GAMHAL_WAIT("try_wait.parity.acquire.cluster");
+#else
+    wait(parity);
 #endif
   }
 
@@ -68,5 +83,7 @@ class PhaseBarrier {
 
   std::uint64_t state_;
 };
+
+#undef GAMHAL_WAIT
 
 }  // namespace gamhal::cuda::ptx

@@ -1,9 +1,7 @@
 // Copies of whole boxes of a matrix into shared memory, by the tensor memory accelerator. Needs compute capability 9.0.
 #pragma once
 
-#include <cuda.h>
-#include <cuda_runtime_api.h>
-
+#include "cuda/primitives/driver.hpp"
 #include "cuda/primitives/ptx/phases.cuh"
 #include "gamhal/view.hpp"
 
@@ -18,22 +16,17 @@ inline constexpr int box_rows = 16;
 
 /// For boxes of `box_cols` in a matrix whose columns are contiguous and start on 16 bytes.
 inline cudaError_t map_boxes(DeviceView<const double> matrix, int box_cols, BoxMap& map) {
-  // The library does not link the driver, so that it loads on a machine without one.
-  static void* entry = nullptr;
-  constexpr unsigned first_version = 12000;
-  static const cudaError_t status =
-      cudaGetDriverEntryPointByVersion("cuTensorMapEncodeTiled", &entry, first_version, cudaEnableDefault, nullptr);
-  if (status != cudaSuccess) return status;
-  if (entry == nullptr) return cudaErrorNotSupported;
+  static auto* const encode = driver_function<decltype(cuTensorMapEncodeTiled)>("cuTensorMapEncodeTiled");
+  if (encode == nullptr) return cudaErrorNotSupported;
   const cuuint64_t sizes[] = {static_cast<cuuint64_t>(matrix.rows), static_cast<cuuint64_t>(matrix.cols)};
   const cuuint64_t column_bytes = static_cast<cuuint64_t>(matrix.col_stride) * sizeof(double);
   const cuuint32_t box[] = {box_rows, static_cast<cuuint32_t>(box_cols)};
   const cuuint32_t steps[] = {1, 1};
   // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): the map is only read through.
   auto* const data = const_cast<double*>(matrix.data);
-  const CUresult encoded = reinterpret_cast<decltype(&cuTensorMapEncodeTiled)>(entry)(
-      &map, CU_TENSOR_MAP_DATA_TYPE_FLOAT64, 2, data, sizes, &column_bytes, box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE,
-      CU_TENSOR_MAP_SWIZZLE_128B, CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+  const CUresult encoded = encode(&map, CU_TENSOR_MAP_DATA_TYPE_FLOAT64, 2, data, sizes, &column_bytes, box, steps,
+                                  CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
+                                  CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
   return encoded == CUDA_SUCCESS ? cudaSuccess : cudaErrorInvalidValue;
 }
 

@@ -57,6 +57,7 @@ class PhaseBarrier {
   void wait(int parity) const {
     while (static_cast<int>(parity_) == parity) emulator::poll();
   }
+  void wait_for_cluster(int parity) const { wait(parity); }
 
  private:
   std::int16_t missing_;
