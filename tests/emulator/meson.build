@@ -59,6 +59,7 @@ self_test = executable('self_test', compile_emulated.process('self_test.cu'), de
 foreach name, expected : {
   'collectives': 'found 0 wrong',
   'products': 'found 0 wrong',
+  'special_values': 'found 0 wrong',
   'copies': 'found 0 wrong',
   'polling': 'found 0 wrong',
   'missing_barrier': 'found 32 wrong',
@@ -80,6 +81,8 @@ foreach name, program : contract_tests
          args: [emulate, program, '--require-gpu', '--max-size', '200', '-tc=cuda-tuned:*'],
          env: {'GAMHAL_EMULATOR_ORDER': order}, suite: 'emulator', timeout: 900)
   endforeach
+  test(name + ' vendor', find_program('env'), suite: 'emulator', timeout: 300,
+       args: [emulate, program, '--require-gpu', '--max-size', '200', '-tc=cuda-vendor:*'])
 endforeach
 test('the process', find_program('env'), args: [emulate, test_core, '--require-gpu', '--max-size', '200', '-tc=host:*'],
      suite: 'emulator', timeout: 300)

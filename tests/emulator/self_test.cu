@@ -57,6 +57,20 @@ __global__ void products(double* out) {
   expect(out, right && sums[0] == start && sums[1] == 8 && estimate_error > 1e-9 && estimate_error < 0x1p-19);
 }
 
+__global__ void special_values(double* out) {
+  const volatile float infinity = INFINITY;
+  const unsigned nan = __float_as_uint(infinity - infinity);
+  float spoiled[4] = {};
+  ptx::mma_16x8x8(spoiled, {__float_as_uint(infinity), 0, 0, 0}, {0, 0});
+  // Adding half a step to round for TF32 turns the GPU's NaN into −0.
+  float healed[4] = {};
+  ptx::mma_16x8x8(healed, {nan + 0x1000, 0, 0, 0}, {__float_as_uint(1), 0});
+  expect(out, nan == 0x7fffffff && __float_as_uint(spoiled[0]) == nan && healed[0] == 0 &&
+                  __float_as_uint(ptx::rsqrt_estimate(-1.0F)) == nan && ptx::rsqrt_estimate(0x1p-127F) == infinity &&
+                  ptx::rsqrt_estimate(0x1p-1023) == infinity &&
+                  __double2hiint(ptx::rsqrt_estimate(-1.0)) == 0x7fffffff);
+}
+
 __global__ void copies(double* out) {
   double* const mine = ptx::dynamic_shared<double>() + 2 * thread_id();
   ptx::copy_async_16(mine, out, false);
@@ -97,6 +111,7 @@ __global__ void endless_wait(double* out) {
 int run(const std::string& name) {
   const std::map<std::string, Kernel> kernels{{"collectives", collectives},
                                               {"products", products},
+                                              {"special_values", special_values},
                                               {"copies", copies},
                                               {"polling", polling},
                                               {"missing_barrier", missing_barrier},

@@ -41,17 +41,17 @@ void geqrf(Index m, Index n, T* a, Index lda, T* tau) {
   for (Index j = 0; j < std::min(m, n); ++j) {
     T* const v = a + j * lda;
     const auto dot_below = [&](const T* column) {
-      T sum = 0;
+      long double sum = 0;  // The real ones sum in a tree, and lose as little.
       for (Index i = j + 1; i < m; ++i) sum += v[i] * column[i];
-      return sum;
+      return static_cast<T>(sum);
     };
     const T below = dot_below(v);
     tau[j] = 0;
     if (below == 0) continue;
     const T beta = -std::copysign(std::sqrt(v[j] * v[j] + below), v[j]);
-    tau[j] = (beta - v[j]) / beta;
     for (Index i = j + 1; i < m; ++i) v[i] /= v[j] - beta;
     v[j] = beta;
+    tau[j] = 2 / (1 + dot_below(v));
     for (Index later = j + 1; later < n; ++later) {
       T* const column = a + later * lda;
       const T share = tau[j] * (column[j] + dot_below(column));

@@ -6,6 +6,7 @@
 #include <bit>
 #include <cmath>
 #include <cstdint>
+#include <limits>
 #include <type_traits>
 
 namespace emulator {
@@ -17,8 +18,24 @@ T rounded(T x) {
   return x;
 }
 
+/// Every NaN that the GPU computes in fp32 has these bits. Its NaNs in fp64 are those of the CPU.
+inline constexpr std::uint32_t gpu_nan_bits = 0x7fffffff;
+
+/// The bits that a kernel sees. The CPU computes the plain quiet NaN, of either sign, so that one stands for the GPU's.
+inline std::uint32_t gpu_bits(float x) {
+  const auto bits = std::bit_cast<std::uint32_t>(x);
+  return bits << 1U == 0x7fc00000U << 1U ? gpu_nan_bits : bits;
+}
+
+/// What an instruction with .ftz makes of an operand or a result.
+template <class T>
+T flushed(T x) {
+  return std::abs(x) < std::numeric_limits<T>::min() ? std::copysign(T{0}, x) : x;
+}
+
 /// Rounds toward zero, as tensor cores do when they accumulate.
 inline float truncated(double x) {
+  if (std::isnan(x)) return std::bit_cast<float>(gpu_nan_bits);
   const auto nearest = static_cast<float>(x);
   const bool rounded_away = std::abs(nearest) > std::abs(x) && std::isfinite(nearest);
   return std::bit_cast<float>(std::bit_cast<std::uint32_t>(nearest) - (rounded_away ? 1 : 0));
@@ -27,8 +44,8 @@ inline float truncated(double x) {
 }  // namespace emulator
 
 // clang-format off
-inline int __float_as_int(float x) { return std::bit_cast<int>(x); }
-inline unsigned __float_as_uint(float x) { return std::bit_cast<unsigned>(x); }
+inline int __float_as_int(float x) { return static_cast<int>(emulator::gpu_bits(x)); }
+inline unsigned __float_as_uint(float x) { return emulator::gpu_bits(x); }
 inline float __int_as_float(int x) { return std::bit_cast<float>(x); }
 inline float __uint_as_float(unsigned x) { return std::bit_cast<float>(x); }
 inline long long __double_as_longlong(double x) { return std::bit_cast<long long>(x); }
