@@ -1,6 +1,7 @@
 core_test_sources = files(
   'devices.cpp',
   'eigen_views.cpp',
+  'host_solves.cpp',
   'measures.cpp',
   'memory.cpp',
   'sharing.cpp',
