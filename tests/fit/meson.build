@@ -1,6 +1,7 @@
 test_fit = executable(
   'test_fit',
   files('checks.cpp', 'execution.cpp', 'family.cpp', 'indefinite.cpp', 'model_matrix.cpp', 'penalty.cpp', 'routes.cpp'),
+  files('long_sums.cpp', 'scales.cpp'),
   route_sources,
   include_directories: private_includes,
   dependencies: test_support_dep,

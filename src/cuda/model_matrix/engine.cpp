@@ -47,10 +47,7 @@ class Engine final : public LoggingEngine<hal::ModelMatrixEngine> {
   Result<> multiply(hal::CallId call, Input a, Input weights, Input b, Output out) override {
     GAMHAL_TRY(const auto scope, context().enter());
     const Reporter reporter = log().reporter(call);
-    if (weights.empty() && b.cols > route_.most_thin_columns) {
-      GAMHAL_TRY(gemm(a, b, 0, out));
-      return copy({.source = out, .if_not_finite = not_finite, .reporter = reporter});
-    }
+    if (weights.empty() && b.cols > route_.most_thin_columns) return multiply_wide(reporter, a, b, out);
     for (Index first = 0; first < b.cols; first += thin_product::width) {
       const Index cols = std::min(Index{thin_product::width}, b.cols - first);
       GAMHAL_TRY(thin({a, weights, b.block(0, first, b.rows, cols), out.block(0, first, out.rows, cols), false,
@@ -68,12 +65,22 @@ class Engine final : public LoggingEngine<hal::ModelMatrixEngine> {
   }
 
  private:
-  Result<> vendor_gram(const Reporter& reporter, Input x, const GramArguments& work) {
-    const Output sum = square(x.cols);
-    GAMHAL_TRY(context().fill_bytes(sum.data, x.cols * x.cols));
-    if (work.accumulate) {
-      GAMHAL_TRY(copy({.source = work.xtwx, .target = sum, .region = Region::lower}));
+  Result<> multiply_wide(const Reporter& reporter, Input a, Input b, Output out) {
+    const Index elements = out.rows * out.cols;
+    const Index count = std::min(route_.workspace_elements / elements, a.cols / longest_run);
+    if (count <= 1) {
+      GAMHAL_TRY(add_runs(a, b, 0, out));
+      return copy({.source = out, .if_not_finite = not_finite, .reporter = reporter});
     }
+    const Output parts = Output::col_major(workspace_.get(), out.rows, out.cols).batched(count, elements);
+    GAMHAL_TRY(add_runs(a, b, 0, parts));
+    return gather({parts, out, false, false, reporter});
+  }
+
+  Result<> vendor_gram(const Reporter& reporter, Input x, const GramArguments& work) {
+    const Output parts =
+        square(x.cols).batched(std::min(route_.squares, ceil_div(x.rows, longest_run)), x.cols * x.cols);
+    GAMHAL_TRY(context().fill_bytes(parts.data, parts.batch * parts.batch_stride));
     for (Index first = 0; first < x.rows; first += route_.chunk_rows) {
       const Input rows = x.block(first, 0, std::min(route_.chunk_rows, x.rows - first), x.cols);
       Input weighted = rows;
@@ -81,10 +88,10 @@ class Engine final : public LoggingEngine<hal::ModelMatrixEngine> {
         GAMHAL_TRY(scale_rows(rows, work.weights.block(first, 0, rows.rows, 1), chunk_like(rows)));
         weighted = chunk_like(rows);
       }
-      GAMHAL_TRY(route_.symmetric_product ? syrkx(weighted, rows, sum) : gemm(weighted.transposed(), rows, 1, sum));
+      GAMHAL_TRY(route_.symmetric_product ? add_symmetric_runs(weighted, rows, parts)
+                                          : add_runs(weighted.transposed(), rows, 1, parts));
     }
-    GAMHAL_TRY(copy({sum, work.xtwx, Region::lower, not_finite, reporter}));
-    GAMHAL_TRY(copy({.source = sum, .target = work.xtwx.transposed(), .region = Region::lower}));
+    GAMHAL_TRY(gather({parts, work.xtwx, true, work.accumulate, reporter}));
     if (work.xtwz.empty()) return ok();
     return thin({x.transposed(), work.weights, work.response, work.xtwz, work.accumulate, workspace_.get(), reporter});
   }
@@ -103,10 +110,37 @@ class Engine final : public LoggingEngine<hal::ModelMatrixEngine> {
     return ok();
   }
 
-  /// The vendor route's workspace is a square, and then a chunk with the layout of X.
+  /// Shares A B among the members of `parts`, a run of terms at a time. The first runs are added to beta times them.
+  Result<> add_runs(Input a, Input b, double beta, Output parts) const {
+    for (Index first = 0; first < a.cols;) {
+      const Index terms = std::min(longest_run, a.cols - first);
+      const Index runs = std::min(parts.batch, (a.cols - first) / terms);
+      GAMHAL_TRY(gemm(a.block(0, first, a.rows, terms).batched(runs, terms * a.col_stride),
+                      b.block(first, 0, terms, b.cols).batched(runs, terms * b.row_stride), first == 0 ? beta : 1,
+                      parts.members(0, runs)));
+      first += runs * terms;
+    }
+    return ok();
+  }
+
+  /// Adds the lower triangle of AᵀB likewise.
+  Result<> add_symmetric_runs(Input a, Input b, Output parts) const {
+    for (Index first = 0; first < a.rows; first += longest_run) {
+      const Index terms = std::min(longest_run, a.rows - first);
+      GAMHAL_TRY(syrkx(a.block(first, 0, terms, a.cols), b.block(first, 0, terms, b.cols),
+                       parts.member(first / longest_run % parts.batch)));
+    }
+    return ok();
+  }
+
+  Result<> gather(const PartsJob& job) const {
+    return checked(add_parts(context().stream(), job), "adding partial products");
+  }
+
+  /// The vendor route's workspace is some squares, and then a chunk with the layout of X.
   [[nodiscard]] Output square(Index p) const { return Output::col_major(workspace_.get(), p, p); }
   [[nodiscard]] Output chunk_like(Input rows) const {
-    double* data = workspace_.get() + round_up(rows.cols * rows.cols, warp_size);
+    double* data = workspace_.get() + round_up(route_.squares * rows.cols * rows.cols, warp_size);
     return rows.row_stride == 1 ? Output::col_major(data, rows.rows, rows.cols)
                                 : Output::row_major(data, rows.rows, rows.cols);
   }

@@ -12,7 +12,7 @@ namespace {
 /// 256 MiB: a chunk that keeps cuBLAS at full speed, and the most for partial sums beyond the first.
 constexpr Index largest_workspace = Index{1} << 25;
 
-constexpr std::size_t most_shared_kib = 199;
+constexpr std::size_t most_shared_kib = 210;
 
 /// The split with the shortest estimated time. Blocks on the diagonal take an eighth longer, and come last.
 int choose_gram_splits(const GpuTraits& gpu, Index n, Index p) {
@@ -44,9 +44,13 @@ ModelMatrixRoute choose_model_matrix_route(const GpuTraits& gpu, Index max_rows,
     route.workspace_elements =
         std::max(Index{route.gram_splits} * gram::fold(p) * gram::part_elements(p), leverage::packed_elements(p));
   } else {
-    route.chunk_rows = std::min(max_rows, round_up(ceil_div(largest_workspace, p), warp_size));
+    // Half of the workspace is for the squares, and a chunk has a run for each.
+    route.squares =
+        std::clamp<Index>(largest_workspace / 2 / p / std::max(p, longest_run), 1, ceil_div(max_rows, longest_run));
+    const Index room = round_up(ceil_div(largest_workspace / 2, p), warp_size);
+    route.chunk_rows = std::min({max_rows, room, route.squares * longest_run});
     route.symmetric_product = p >= gpu.tuning->model_matrix.symmetric_product_from;
-    route.workspace_elements = round_up(p * p, warp_size) + route.chunk_rows * p;
+    route.workspace_elements = round_up(route.squares * p * p, warp_size) + route.chunk_rows * p;
   }
   route.workspace_elements = std::max(route.workspace_elements, thin_product::workspace_elements(max_rows, p));
   return route;

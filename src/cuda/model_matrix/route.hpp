@@ -11,6 +11,7 @@ struct ModelMatrixRoute {
   int gram_splits = 0;             ///< Tuned: how many blocks share the rows of each part of XᵀWX.
   Index paced_rows = 0;            ///< Tuned: from this many rows on, those blocks are kept in step.
   Index chunk_rows = 0;            ///< Vendor: the rows of WX or of X M that are held at a time.
+  Index squares = 0;               ///< Vendor: the partial sums of XᵀWX, which take runs of rows in turn.
   bool symmetric_product = false;  ///< Vendor: whether syrkx beats gemm.
   Index most_thin_columns = 0;     ///< An unweighted product with more columns is left to cuBLAS.
   Index workspace_elements = 0;

@@ -18,16 +18,22 @@ namespace gamhal::cuda {
 namespace gram {
 namespace {
 
-constexpr int threads = 256;  ///< That multiply.
 constexpr int block_threads = threads + groups * warp_size;
 
 template <class Share>
 __device__ __forceinline__ void run(const GramJob& job, const Task& task, Ring ring, Share share) {
+  constexpr int run_slabs = longest_run / depth;
+  auto& carried = ring.extra();
+  carried.clear();
+  // The two warps of a tensor core carry at different times.
+  const int stagger = warp_id() / 4 * (run_slabs / 2);
 #pragma unroll 1
-  for (int number = 0; number < task.slabs; ++number) {
+  for (int left = task.slabs + stagger; left > stagger; --left) {
+    if (left % run_slabs == 0) share.for_each_fragment([&](int k, double(&sums)[4]) { carried.carry(k, sums); });
     share.add(ring.await());
     ring.release();
   }
+  share.for_each_fragment([&](int k, double(&sums)[4]) { carried.finish(k, sums); });
   share.store(job, task);
 }
 

@@ -52,6 +52,12 @@ struct Rectangle {
     }
   }
 
+  template <class Visit>
+  __device__ __forceinline__ void for_each_fragment(const Visit& visit) {
+#pragma unroll
+    for (int k = 0; k < 2 * bands; ++k) visit(k, sums[k / bands][k % bands].v);
+  }
+
   __device__ __forceinline__ void store(const GramJob& job, const Task& task) const {
     if (task.tile(left_group) >= tiles(job.x.cols)) return;
     double* target = task.part(job, left_group) + tile_offset(task.tile(left_group), task.tile(right_group));
@@ -68,7 +74,7 @@ template <int Groups, int Number, bool Response>
 struct Trapezoids {
   int first_group;
   Fragment sums[2][Groups * bands]{};  ///< Only those up to the diagonal are used.
-  double response_sums[2][2]{};
+  double response_sums[4]{};           ///< Two for each band.
 
   static constexpr int top(int m) { return m == 0 ? Number * band_rows : Groups * side - (Number + 1) * band_rows; }
   static constexpr bool holds(int m, int band) { return band * 8 < top(m) + band_rows; }
@@ -81,7 +87,7 @@ struct Trapezoids {
       const Terms z = slab.vector(1, first_group);
 #pragma unroll
       for (int e = 0; e < 16; ++e) {
-        double& sum = response_sums[e % 2][e / 2 % 2];
+        double& sum = response_sums[e % 2 * 2 + e / 2 % 2];
         sum = fma(left[e % 2].v[e / 2], z.v[e / 4], sum);
       }
     }
@@ -94,6 +100,16 @@ struct Trapezoids {
         if (holds(m, j)) ptx::mma_16x8x16(sums[m][j].v, left[m].v, right.v);
       }
     }
+  }
+
+  template <class Visit>
+  __device__ __forceinline__ void for_each_fragment(const Visit& visit) {
+    int k = 0;
+#pragma unroll
+    for (int e = 0; e < 2 * Groups * bands; ++e) {
+      if (holds(e % 2, e / 2)) visit(k++, sums[e % 2][e / 2].v);
+    }
+    if constexpr (Response) visit(k, response_sums);
   }
 
   __device__ __forceinline__ void store(const GramJob& job, const Task& task) const {
@@ -112,7 +128,7 @@ struct Trapezoids {
         double* const rows = part + tile_offset(tiles(job.x.cols), 0) + first_tile * side + top(m);
 #pragma unroll
         for (int half = 0; half < 2; ++half) {
-          const double sum = warp_reduce<4>(response_sums[m][half]);
+          const double sum = warp_reduce<4>(response_sums[2 * m + half]);
           if (lane_id() % 4 == 0) rows[Fragment::row(2 * half)] = sum;
         }
       }

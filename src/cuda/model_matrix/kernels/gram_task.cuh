@@ -3,9 +3,10 @@
 
 #include "cuda/model_matrix/kernels/gram.hpp"
 #include "cuda/model_matrix/kernels/shape.hpp"
-#include "cuda/model_matrix/kernels/slab_ring.cuh"
+#include "cuda/primitives/carried_sums.cuh"
 #include "cuda/primitives/lower_place.cuh"
 #include "cuda/primitives/pack.cuh"
+#include "cuda/primitives/slab_ring.cuh"
 
 namespace gamhal::cuda::gram {
 
@@ -36,7 +37,11 @@ struct Slab {
   }
 };
 
-using Ring = SlabRing<Slab, 1024>;
+inline constexpr int threads = 256;  ///< That multiply.
+/// Of the widest share: two bands of a triangle of two groups, and XᵀWz.
+inline constexpr int most_fragments = 2 * bands + 3;
+
+using Ring = SlabRing<Slab, 1024, 4, CarriedSums<most_fragments, threads>>;
 
 /// Tasks on the diagonal take longer, so they come last, where they do not put later blocks out of step.
 struct Task {

@@ -6,10 +6,10 @@
 #include "cuda/model_matrix/kernels/leverage.hpp"
 
 #include "cuda/model_matrix/kernels/shape.hpp"
-#include "cuda/model_matrix/kernels/slab_ring.cuh"
 #include "cuda/primitives/launch.cuh"
 #include "cuda/primitives/ptx/partial_copy.cuh"
 #include "cuda/primitives/results.cuh"
+#include "cuda/primitives/slab_ring.cuh"
 #include "cuda/primitives/tile/product.cuh"
 
 namespace gamhal::cuda {

@@ -12,6 +12,10 @@ inline bool has_aligned_columns(DeviceView<const double> x) {
   return x.row_stride == 1 && x.col_stride % 2 == 0 && reinterpret_cast<std::uintptr_t>(x.data) % 16 == 0;
 }
 
+/// The most terms that tensor cores add up before their sum is carried into a total. Like terms can cost a sixth of an
+/// epsilon each.
+inline constexpr Index longest_run = 1024;
+
 namespace gram {
 
 inline constexpr int side = 64;   ///< Of a tile of the result.

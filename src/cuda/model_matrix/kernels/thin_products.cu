@@ -2,6 +2,7 @@
 
 #include "cuda/model_matrix/kernels/shape.hpp"
 #include "cuda/primitives/launch.cuh"
+#include "cuda/primitives/long_sum.cuh"
 #include "cuda/primitives/results.cuh"
 #include "cuda/primitives/warp.cuh"
 
@@ -56,18 +57,25 @@ __global__ void __launch_bounds__(threads) multiply_rows(const __grid_constant__
     const Index top = item % bands * Rows;
     const Index part = item / bands;
     double sums[Rows][Cols] = {};
+    double totals[Rows][Cols] = {};
     constexpr int batch = loads_in_flight / Rows;
     const Index end = std::min(job.a.cols, (part + 1) * terms);
     Index k = part * terms + thread_id() % Lanes;
 #pragma unroll 1
-    for (; k + (batch - 1) * Lanes < end; k += batch * Lanes) add_terms<batch, Lanes>(job, top, k, sums);
+    for (; k + (batch - 1) * Lanes < end; k += batch * Lanes) {
+      add_terms<batch, Lanes>(job, top, k, sums);
+#pragma unroll
+      for (int e = 0; e < Rows * Cols; ++e) {
+        totals[e / Cols][e % Cols] = carried(totals[e / Cols][e % Cols], sums[e / Cols][e % Cols]);
+      }
+    }
 #pragma unroll 1
     for (; k < end; k += Lanes) add_terms<1, Lanes>(job, top, k, sums);
 #pragma unroll
     for (int e = 0; e < Rows * Cols; ++e) {
       const Index row = top + e / Cols;
       const int col = e % Cols;
-      const double sum = warp_reduce<Lanes>(sums[e / Cols][col]);
+      const double sum = warp_reduce<Lanes>(totals[e / Cols][col] + sums[e / Cols][col]);
       if (thread_id() % Lanes != 0 || row >= job.a.rows || col >= job.b.cols) continue;
       if (parts == 1) {
         write_result(job, row, col, sum);
@@ -82,10 +90,25 @@ __global__ void __launch_bounds__(threads) multiply_rows(const __grid_constant__
 __global__ void __launch_bounds__(threads) add_row_parts(const __grid_constant__ ThinProductJob job, Index parts) {
   const Index element = grid_thread_id() / warp_size;
   if (element >= job.out.rows * job.out.cols) return;
-  double sum = 0;
-  for (Index part = lane_id(); part < parts; part += warp_size) sum += job.workspace[element * parts + part];
-  sum = warp_reduce(sum);
+  LongSum share;
+  for (Index part = lane_id(); part < parts; part += warp_size) share.add(job.workspace[element * parts + part]);
+  const double sum = warp_reduce(share.total);
   if (lane_id() == 0) write_result(job, element % job.out.rows, element / job.out.rows, sum);
+}
+
+/// A thread owns one element of the result at a time, and its mirror.
+__global__ void __launch_bounds__(threads) add_members(const __grid_constant__ PartsJob job) {
+  for (Index e = grid_thread_id(); e < job.out.rows * job.out.cols; e += grid_threads()) {
+    const Index i = e % job.out.rows;
+    const Index j = e / job.out.rows;
+    if (job.symmetric && i < j) continue;
+    LongSum sum;
+#pragma unroll 8
+    for (Index part = 0; part < job.parts.batch; ++part) sum.add(*job.parts.address(i, j, part));
+    if (job.accumulate) sum.add(*job.out.address(i, j));
+    write_finite(job.out.address(i, j), sum.total, job.reporter);
+    if (job.symmetric) *job.out.address(j, i) = sum.total;
+  }
 }
 
 /// `Lanes` threads own one row.
@@ -93,10 +116,11 @@ template <int Lanes>
 __global__ void __launch_bounds__(threads) sum_row_products(DeviceView<const double> a, DeviceView<const double> b,
                                                             DeviceView<double> out, Reporter reporter) {
   for (Index row = grid_thread_id() / Lanes; row < a.rows; row += grid_threads() / Lanes) {
-    double sum = 0;
+    LongSum share;
 #pragma unroll 8
-    for (Index k = thread_id() % Lanes; k < a.cols; k += Lanes) sum = fma(*a.address(row, k), *b.address(row, k), sum);
-    sum = warp_reduce<Lanes>(sum);
+    for (Index k = thread_id() % Lanes; k < a.cols; k += Lanes)
+      share.add_product(*a.address(row, k), *b.address(row, k));
+    const double sum = warp_reduce<Lanes>(share.total);
     if (thread_id() % Lanes == 0) write_finite(out.address(row, 0), sum, reporter);
   }
 }
@@ -117,6 +141,10 @@ cudaError_t multiply_thin(cudaStream_t stream, const ThinProductJob& job) {
   if (status != cudaSuccess || parts == 1) return status;
   return launch(add_row_parts, {stream, strided_grid(job.out.rows * job.out.cols, threads / warp_size), threads}, job,
                 parts);
+}
+
+cudaError_t add_parts(cudaStream_t stream, const PartsJob& job) {
+  return launch(add_members, {stream, strided_grid(job.out.rows * job.out.cols, threads), threads}, job);
 }
 
 cudaError_t dot_rows(cudaStream_t stream, DeviceView<const double> a, DeviceView<const double> b,

@@ -20,6 +20,17 @@ struct ThinProductJob {
 
 cudaError_t multiply_thin(cudaStream_t stream, const ThinProductJob& job);
 
+/// out = the sum of the members of `parts`, or out += that sum. A single part may be `out` itself.
+struct PartsJob {
+  DeviceView<const double> parts;
+  DeviceView<double> out;
+  bool symmetric;  ///< Whether only lower triangles are read, and mirrored.
+  bool accumulate;
+  Reporter reporter;
+};
+
+cudaError_t add_parts(cudaStream_t stream, const PartsJob& job);
+
 /// out(i) = Σⱼ a(i, j) b(i, j).
 cudaError_t dot_rows(cudaStream_t stream, DeviceView<const double> a, DeviceView<const double> b,
                      DeviceView<double> out, const Reporter& reporter);

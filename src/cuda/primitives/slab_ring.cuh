@@ -17,14 +17,17 @@ namespace gamhal::cuda {
 /// - Some warps `produce` each slab, and the others `await` and `release` it.
 /// - Every thread first fills slots 0 to `ahead` − 1. Then for each slab: `acquire`, `fill` the `vacant` slot,
 ///   `release`.
-template <class Slab, unsigned Alignment = 128>
+///
+/// The ring has all the dynamic shared memory, and keeps an `Extra` there for the kernel.
+template <class Slab, unsigned Alignment = 128, int Slots = 6, class Extra = std::byte>
 class SlabRing {
   static_assert(sizeof(Slab) % Alignment == 0);
-  static constexpr int slots = 6;
+  static constexpr int slots = Slots;
   static constexpr int lag = 2;  ///< A slot is refilled this many slabs after it was read.
 
   struct Memory {
     Slab slabs[slots];
+    Extra extra;
     ptx::PhaseBarrier full[slots];
     ptx::PhaseBarrier read[slots];
   };
@@ -39,6 +42,8 @@ class SlabRing {
     memory_->full[thread_id()].start(fillers);
     memory_->read[thread_id()].start(readers);
   }
+
+  [[nodiscard]] __device__ Extra& extra() const { return memory_->extra; }
 
   template <class Visit>
   __device__ void for_each_slab(const Visit& visit) const {
