@@ -109,6 +109,9 @@ class GAMHAL_API CholeskyPlan {
   Result<> factor_in_place(DeviceView<T> a) noexcept;
   /// X = A⁻¹ B. `x` may be the same view as `b`.
   Result<> solve(DeviceView<const T> b, DeviceView<T> x) noexcept;
+  /// X = L⁻¹ B, which whitens; or L⁻ᵀ B, which turns standard normal draws into draws with covariance A⁻¹. `x` may be
+  /// the same view as `b`.
+  Result<> solve_lower(DeviceView<const T> b, DeviceView<T> x, Transpose transpose = Transpose::no) noexcept;
   /// log |A| of each member, into one column of `batch` rows.
   Result<> logdet(DeviceView<double> out) noexcept;
   /// `factor`, `solve` and, if its view is not empty, `logdet`, in as few launches as the shape allows.
@@ -116,8 +119,12 @@ class GAMHAL_API CholeskyPlan {
                             DeviceView<double> logdet = {}) noexcept;
   /// L, with zeros above the diagonal.
   Result<> lower(DeviceView<T> out) noexcept;
-  /// A⁻¹, both triangles.
+  /// A⁻¹, both triangles, as L⁻ᵀ L⁻¹.
   Result<> inverse(DeviceView<T> out) noexcept;
+  /// An estimate of 1 / (‖A′‖₁ ‖A′⁻¹‖₁) for each member, into one column of `batch` rows. A′ is A scaled to unit
+  /// diagonal. Near ε or below, A is singular to working precision even though it was factored.
+  /// A plan's first call allocates 13 n elements for each member, so that one cannot be captured.
+  Result<> reciprocal_condition(DeviceView<double> out) noexcept;
 
   /// Waits, and returns the first failure since the previous check: its call, its lowest member, and its pivot.
   Result<> check() noexcept;

@@ -238,12 +238,15 @@ gamhal_status gamhal_cholesky_plan_create(gamhal_device* device, int32_t type, i
 gamhal_status gamhal_cholesky_plan_factor(gamhal_plan* plan, const gamhal_view* a);
 gamhal_status gamhal_cholesky_plan_factor_in_place(gamhal_plan* plan, const gamhal_view* a);
 gamhal_status gamhal_cholesky_plan_solve(gamhal_plan* plan, const gamhal_view* b, const gamhal_view* x);
+gamhal_status gamhal_cholesky_plan_solve_lower(gamhal_plan* plan, const gamhal_view* b, const gamhal_view* x,
+                                               int32_t transpose);
 gamhal_status gamhal_cholesky_plan_logdet(gamhal_plan* plan, const gamhal_view* logdet);
 /* `logdet` is optional. */
 gamhal_status gamhal_cholesky_plan_factor_and_solve(gamhal_plan* plan, const gamhal_view* a, const gamhal_view* b,
                                                     const gamhal_view* x, const gamhal_view* logdet);
 gamhal_status gamhal_cholesky_plan_lower(gamhal_plan* plan, const gamhal_view* lower);
 gamhal_status gamhal_cholesky_plan_inverse(gamhal_plan* plan, const gamhal_view* inverse);
+gamhal_status gamhal_cholesky_plan_reciprocal_condition(gamhal_plan* plan, const gamhal_view* out);
 
 gamhal_status gamhal_refinement_plan_create(gamhal_device* device, int64_t n, gamhal_plan** out);
 gamhal_status gamhal_refinement_plan_solve(gamhal_plan* plan, const gamhal_view* a, const gamhal_view* b,

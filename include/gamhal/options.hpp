@@ -8,6 +8,8 @@ enum class Accuracy {
   fast,  ///< fp32 only: may use one-pass tensor-core products, within the bounds in docs/accuracy.md.
 };
 
+enum class Transpose { no, yes };
+
 /// Options of the one-call functions that take a batch.
 struct BatchOptions {
   Accuracy accuracy = Accuracy::full;

@@ -59,8 +59,6 @@ struct QrOptions {
   Accuracy accuracy = Accuracy::full;
 };
 
-enum class Transpose { no, yes };
-
 /// For loops: factors a batch of m × n matrices, in float or double, in the caller's device memory.
 ///
 /// `create` allocates. The other calls only queue work on the Device's stream, so they can be captured in a CUDA graph;

@@ -42,6 +42,13 @@ gamhal_status gamhal_cholesky_plan_solve(gamhal_plan* plan, const gamhal_view* b
   });
 }
 
+gamhal_status gamhal_cholesky_plan_solve_lower(gamhal_plan* plan, const gamhal_view* b, const gamhal_view* x,
+                                               int32_t transpose) {
+  return either_precision<CholeskyPlan>(__func__, plan, [&]<class T>(CholeskyPlan<T>& held, Operands& o) {
+    return held.solve_lower(o.in<T>("b", b), o.out<T>("x", x), transpose != 0 ? Transpose::yes : Transpose::no);
+  });
+}
+
 gamhal_status gamhal_cholesky_plan_logdet(gamhal_plan* plan, const gamhal_view* logdet) {
   return either_precision<CholeskyPlan>(__func__, plan,
                                         [&](auto& held, Operands& o) { return held.logdet(o.out("logdet", logdet)); });
@@ -64,6 +71,11 @@ gamhal_status gamhal_cholesky_plan_inverse(gamhal_plan* plan, const gamhal_view*
   return either_precision<CholeskyPlan>(__func__, plan, [&]<class T>(CholeskyPlan<T>& held, Operands& o) {
     return held.inverse(o.out<T>("inverse", inverse));
   });
+}
+
+gamhal_status gamhal_cholesky_plan_reciprocal_condition(gamhal_plan* plan, const gamhal_view* out) {
+  return either_precision<CholeskyPlan>(
+      __func__, plan, [&](auto& held, Operands& o) { return held.reciprocal_condition(o.out("out", out)); });
 }
 
 gamhal_status gamhal_refinement_plan_create(gamhal_device* device, int64_t n, gamhal_plan** out) {

@@ -18,7 +18,7 @@ MemberStatus factor_lower(Eigen::Ref<Dense<T>> a) {
     for (Index j = first; j < end; ++j) {
       auto column = a.col(j).tail(n - j);
       for (Index k = first; k < j; ++k) column -= a.col(k).tail(n - j) * a(j, k);
-      if (!(a(j, j) > 0)) return {Errc::not_positive_definite, j};
+      if (!(a(j, j) > 0 && a.row(j).head(j + 1).allFinite())) return {Errc::not_positive_definite, j};
       a(j, j) = std::sqrt(a(j, j));
       column.tail(n - j - 1) /= a(j, j);
     }
@@ -31,15 +31,25 @@ MemberStatus factor_lower(Eigen::Ref<Dense<T>> a) {
 }
 
 template <class T>
-void solve_with(const Eigen::Ref<const Dense<T>>& lower, Dense<T>& b) {
-  lower.template triangularView<Eigen::Lower>().solveInPlace(b);
-  lower.transpose().template triangularView<Eigen::Upper>().solveInPlace(b);
+void solve_with(const Eigen::Ref<const Dense<T>>& lower, Dense<T>& b, hal::Sweeps sweeps) {
+  if (sweeps.forward) lower.template triangularView<Eigen::Lower>().solveInPlace(b);
+  if (sweeps.back) lower.transpose().template triangularView<Eigen::Upper>().solveInPlace(b);
+}
+
+template <class T>
+Dense<T> inverse_from(const Eigen::Ref<const Dense<T>>& lower) {
+  Dense<T> w = Dense<T>::Identity(lower.rows(), lower.cols());
+  solve_with<T>(lower, w, {.back = false});
+  const Dense<T> product = w.transpose() * w;
+  return product.template selfadjointView<Eigen::Lower>();
 }
 
 template MemberStatus factor_lower<float>(Eigen::Ref<Dense<float>>);
 template MemberStatus factor_lower<double>(Eigen::Ref<Dense<double>>);
-template void solve_with<float>(const Eigen::Ref<const Dense<float>>&, Dense<float>&);
-template void solve_with<double>(const Eigen::Ref<const Dense<double>>&, Dense<double>&);
+template void solve_with<float>(const Eigen::Ref<const Dense<float>>&, Dense<float>&, hal::Sweeps);
+template void solve_with<double>(const Eigen::Ref<const Dense<double>>&, Dense<double>&, hal::Sweeps);
+template Dense<float> inverse_from<float>(const Eigen::Ref<const Dense<float>>&);
+template Dense<double> inverse_from<double>(const Eigen::Ref<const Dense<double>>&);
 
 namespace {
 
@@ -65,7 +75,11 @@ class Engine final : public RecordingEngine<hal::CholeskyEngine<T>> {
   Result<> solve(hal::CallId call, const hal::CholeskySolve<T>& work) override {
     for (Index k = 0; k < batch_; ++k) {
       if (!this->usable(call, k)) continue;
-      if (!work.x.empty()) write_solution(call, k, member_of(work.b, k), work.x);
+      if (!work.x.empty()) {
+        Dense<T> x = member_of(work.b, k);
+        solve_with<T>(factor_of(k), x, work.sweeps);
+        this->write(call, x, work.x, k);
+      }
       if (!work.logdet.empty()) {
         double sum = 0;
         for (const T pivot : factor_of(k).diagonal()) sum += std::log(static_cast<double>(pivot));
@@ -87,21 +101,28 @@ class Engine final : public RecordingEngine<hal::CholeskyEngine<T>> {
 
   Result<> inverse(hal::CallId call, DeviceView<T> out) override {
     for (Index k = 0; k < batch_; ++k) {
+      if (this->usable(call, k)) this->write(call, inverse_from<T>(factor_of(k)), out, k);
+    }
+    return ok();
+  }
+
+  /// Not an estimate: the value itself.
+  Result<> reciprocal_condition(hal::CallId call, DeviceView<double> out) override {
+    for (Index k = 0; k < batch_; ++k) {
       if (!this->usable(call, k)) continue;
-      write_solution(call, k, Dense<T>::Identity(n_, n_), out);
-      auto target = member_of(out, k);
-      target.template triangularView<Eigen::StrictlyUpper>() = target.transpose();
+      Dense<double> l = factor_of(k).template cast<double>();
+      for (Index i = 0; i < n_; ++i) l.row(i) /= l.row(i).stableNorm();
+      const auto norm = [](const Dense<double>& m) {
+        return m.cwiseAbs().colwise().sum().template maxCoeff<Eigen::PropagateNaN>();
+      };
+      const double condition = norm(l * l.transpose()) * norm(inverse_from<double>(l));
+      *out.address(k, 0) = std::isfinite(condition) ? 1 / condition : 0;
     }
     return ok();
   }
 
  private:
   auto factor_of(Index k) { return factors_.middleCols(k * n_, n_); }
-
-  void write_solution(hal::CallId call, Index k, Dense<T> b, DeviceView<T> x) {
-    solve_with<T>(factor_of(k), b);
-    this->write(call, b, x, k);
-  }
 
   Index n_;
   Index batch_;

@@ -9,8 +9,12 @@ namespace gamhal::reference {
 template <class T>
 MemberStatus factor_lower(Eigen::Ref<Dense<T>> a);
 
-/// Replaces B by (L Lᵀ)⁻¹ B.
+/// Replaces B by (L Lᵀ)⁻¹ B, or by the result of one of the sweeps.
 template <class T>
-void solve_with(const Eigen::Ref<const Dense<T>>& lower, Dense<T>& b);
+void solve_with(const Eigen::Ref<const Dense<T>>& lower, Dense<T>& b, hal::Sweeps sweeps = {});
+
+/// (L Lᵀ)⁻¹ as L⁻ᵀ L⁻¹, with the same bits in both triangles.
+template <class T>
+Dense<T> inverse_from(const Eigen::Ref<const Dense<T>>& lower);
 
 }  // namespace gamhal::reference

@@ -16,10 +16,9 @@ Result<> Arguments::add(const char* name, const Layout& view, const Shape& shape
   return ok();
 }
 
-Result<> write_zeros(Backend& backend, DeviceView<double> out) {
-  static constexpr double zero = 0;
-  const HostView<const double> zeros{&zero, out.rows, out.cols, 0, 0, out.batch, 0};
-  return backend.upload(std::array{Transfer::between(zeros, out)});
+Result<> write_constant(Backend& backend, DeviceView<double> out, double value) {
+  const HostView<const double> repeated{&value, out.rows, out.cols, 0, 0, out.batch, 0};
+  return backend.upload(std::array{Transfer::between(repeated, out)});
 }
 
 }  // namespace gamhal::hal

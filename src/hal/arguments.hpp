@@ -54,7 +54,9 @@ class Arguments {
   std::vector<std::pair<const char*, Layout>> seen_;
 };
 
+/// Queues one value for every element.
+Result<> write_constant(Backend& backend, DeviceView<double> out, double value);
 /// Queues the result of a sum over nothing.
-Result<> write_zeros(Backend& backend, DeviceView<double> out);
+inline Result<> write_zeros(Backend& backend, DeviceView<double> out) { return write_constant(backend, out, 0); }
 
 }  // namespace gamhal::hal

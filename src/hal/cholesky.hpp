@@ -5,6 +5,7 @@
 
 #include "gamhal/cholesky.hpp"
 #include "hal/engine.hpp"
+#include "hal/sweeps.hpp"
 #include "hal/symmetric_input.hpp"
 
 namespace gamhal::hal {
@@ -21,6 +22,7 @@ struct CholeskySolve {
   DeviceView<const T> b{};
   DeviceView<T> x{};            ///< The same view as b, or apart from it.
   DeviceView<double> logdet{};  ///< batch × 1.
+  Sweeps sweeps{};
 
   [[nodiscard]] bool empty() const { return x.empty() && logdet.empty(); }
 };
@@ -34,6 +36,7 @@ class CholeskyEngine : public QueuedEngine {
   /// Writes L; above the diagonal, zeros or nothing.
   virtual Result<> lower(CallId call, DeviceView<T> out, bool zero_upper) = 0;
   virtual Result<> inverse(CallId call, DeviceView<T> out) = 0;
+  virtual Result<> reciprocal_condition(CallId call, DeviceView<double> out) = 0;
 };
 
 /// `CholeskyPlan::factor_and_solve`, for an input that may still be on the host.

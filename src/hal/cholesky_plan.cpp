@@ -19,11 +19,14 @@ enum Operation : std::uint8_t {
   op_logdet,
   op_factor_and_solve,
   op_lower,
-  op_inverse
+  op_inverse,
+  op_solve_lower,
+  op_condition
 };
-constexpr std::array names{"CholeskyPlan::factor", "CholeskyPlan::factor_in_place",  "CholeskyPlan::solve",
-                           "CholeskyPlan::logdet", "CholeskyPlan::factor_and_solve", "CholeskyPlan::lower",
-                           "CholeskyPlan::inverse"};
+constexpr std::array names{
+    "CholeskyPlan::factor",  "CholeskyPlan::factor_in_place",  "CholeskyPlan::solve",
+    "CholeskyPlan::logdet",  "CholeskyPlan::factor_and_solve", "CholeskyPlan::lower",
+    "CholeskyPlan::inverse", "CholeskyPlan::solve_lower",      "CholeskyPlan::reciprocal_condition"};
 
 }  // namespace
 
@@ -34,7 +37,7 @@ struct [[gnu::visibility("hidden")]] CholeskyPlan<T>::State {
   std::unique_ptr<hal::CholeskyEngine<T>> engine;  ///< Null for an empty batch.
   bool factored = false;
 
-  [[nodiscard]] hal::Shape logdets() const { return {shape.batch, 1, 1}; }
+  [[nodiscard]] hal::Shape per_member() const { return {shape.batch, 1, 1}; }
 
   Result<hal::CholeskySolve<T>> system(hal::Arguments& views, DeviceView<const T> b, DeviceView<T> x) const {
     GAMHAL_TRY(hal::check_system(shape, hal::shape_of(b)));
@@ -116,9 +119,20 @@ Result<> CholeskyPlan<T>::solve(DeviceView<const T> b, DeviceView<T> x) noexcept
 }
 
 template <class T>
+Result<> CholeskyPlan<T>::solve_lower(DeviceView<const T> b, DeviceView<T> x, Transpose transpose) noexcept {
+  return hal::plan_call(names[op_solve_lower], state_, [&](State& state) -> Result<> {
+    GAMHAL_TRY(hal::check_transpose(transpose));
+    auto views = state.core.arguments();
+    GAMHAL_TRY(auto work, state.system(views, b, x));
+    work.sweeps = {.forward = transpose == Transpose::no, .back = transpose == Transpose::yes};
+    return state.solve(op_solve_lower, work);
+  });
+}
+
+template <class T>
 Result<> CholeskyPlan<T>::logdet(DeviceView<double> out) noexcept {
   return hal::plan_call(names[op_logdet], state_, [&](State& state) -> Result<> {
-    GAMHAL_TRY(state.core.arguments().required("logdet", out, state.logdets()));
+    GAMHAL_TRY(state.core.arguments().required("logdet", out, state.per_member()));
     return state.solve(op_logdet, {.logdet = out});
   });
 }
@@ -139,7 +153,7 @@ Result<> hal::CholeskyPlanAccess<T>::factor_and_solve(CholeskyPlan<T>& plan, Sym
     auto views = state.core.arguments();
     GAMHAL_TRY(views.required("a", input.a, state.shape));
     GAMHAL_TRY(auto work, state.system(views, b, x));
-    GAMHAL_TRY(views.optional("logdet", logdet, state.logdets()));
+    GAMHAL_TRY(views.optional("logdet", logdet, state.per_member()));
     work.logdet = logdet;
     return state.factor(state.core.next_call(op_factor_and_solve), input, work);
   });
@@ -162,6 +176,17 @@ Result<> CholeskyPlan<T>::inverse(DeviceView<T> out) noexcept {
     GAMHAL_TRY(state.need_factor());
     const hal::CallId call = state.core.next_call(op_inverse);
     return state.engine ? state.engine->inverse(call, out) : ok();
+  });
+}
+
+template <class T>
+Result<> CholeskyPlan<T>::reciprocal_condition(DeviceView<double> out) noexcept {
+  return hal::plan_call(names[op_condition], state_, [&](State& state) -> Result<> {
+    GAMHAL_TRY(state.core.arguments().required("out", out, state.per_member()));
+    GAMHAL_TRY(state.need_factor());
+    const hal::CallId call = state.core.next_call(op_condition);
+    return state.engine ? state.engine->reciprocal_condition(call, out)
+                        : hal::write_constant(state.core.backend(), out, 1);
   });
 }
 

@@ -102,9 +102,7 @@ Result<> QrPlan<T>::apply_q(DeviceView<const T> qr, DeviceView<const T> tau, Dev
     auto views = state.core.arguments();
     GAMHAL_TRY(const auto factors, state.factors(views, qr, tau));
     GAMHAL_TRY(state.columns(views, "c", c));
-    if (transpose != Transpose::no && transpose != Transpose::yes) {
-      return hal::invalid("transpose is neither no nor yes");
-    }
+    GAMHAL_TRY(hal::check_transpose(transpose));
     const hal::CallId call = state.core.next_call(op_apply_q);
     return c.empty() ? ok() : state.engine->apply_q(call, factors, c, transpose == Transpose::yes);
   });

@@ -139,6 +139,10 @@ Result<> check_accuracy(Accuracy accuracy, bool is_fp32) {
   return invalid(accuracy == Accuracy::fast ? "Accuracy::fast is for fp32 only" : "accuracy is neither full nor fast");
 }
 
+Result<> check_transpose(Transpose transpose) {
+  return transpose == Transpose::no || transpose == Transpose::yes ? ok() : invalid("transpose is neither no nor yes");
+}
+
 Result<> check_system(const Shape& a, const Shape& b) {
   if (a.rows != a.cols) return invalid("a is " + to_string(a) + ", but must be square");
   if (b.rows != a.rows || b.batch != a.batch) {

@@ -62,6 +62,7 @@ Result<> check_apart(const char* output_name, const Layout& output, const char* 
 /// Whether two checked views name the same elements in the same order.
 bool same_elements(const Layout& a, const Layout& b);
 Result<> check_accuracy(Accuracy accuracy, bool is_fp32);
+Result<> check_transpose(Transpose transpose);
 
 /// That `a` is square and `b` has its rows and its batch size.
 Result<> check_system(const Shape& a, const Shape& b);

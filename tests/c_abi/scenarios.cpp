@@ -125,6 +125,14 @@ void cholesky_plan(const Placement& at, Index n) {
   inverse.expect([&](Index i, Index j) {
     return i == j ? (i < n - 1 ? 0.5 : 0.25) : std::abs(i - j) == 1 ? -0.25 : 0;
   });
+  s.solution_from([&](CArray& x) {
+    call(gamhal_cholesky_plan_solve_lower, plan, s.b, x, 0);
+    call(gamhal_cholesky_plan_solve_lower, plan, x, x, 1);
+  });
+  call(gamhal_cholesky_plan_factor, plan, CArray(at, n, n, diagonal(4)));
+  CArray conditions(in_doubles(at, 1), at.batch, 1);
+  call(gamhal_cholesky_plan_reciprocal_condition, plan, conditions);
+  if (at.type == GAMHAL_F64) conditions.expect(constant(1));
   s.solution_from([&](CArray& x) { call(gamhal_cholesky_plan_factor_and_solve, plan, s.a, s.b, x, nullptr); });
   call(gamhal_cholesky_plan_factor_in_place, plan, s.a);
   s.a.expect([](Index i, Index j) { return i >= j ? 2 : 4 * real(i + 1); });

@@ -1,12 +1,15 @@
 cholesky_test_sources = files(
   'calls.cpp',
   'checks.cpp',
+  'condition.cpp',
   'execution.cpp',
   'failures.cpp',
   'hard_inputs.cpp',
   'large.cpp',
+  'one_triangle.cpp',
   'properties.cpp',
   'routes.cpp',
+  'scales.cpp',
 )
 
 test_cholesky = executable('test_cholesky', cholesky_test_sources, route_sources,

@@ -18,7 +18,8 @@ CholeskyKernel kernel_for(const cuda::GpuTraits& gpu, Index n, Index batch,
 
 HOST_TEST("the kernels of each size") {
   for (const Index batch : {1, 1000}) {
-    CHECK(kernel_for(h100, 32, batch) == CholeskyKernel::registers);
+    CHECK(kernel_for(h100, 16, batch) == CholeskyKernel::registers);
+    CHECK(kernel_for(h100, 32, batch) == (batch == 1 ? CholeskyKernel::block : CholeskyKernel::registers));
     CHECK(kernel_for(h100, 33, batch) == CholeskyKernel::block);
     CHECK(kernel_for(h100, 128, batch) == CholeskyKernel::block);
     CHECK(kernel_for(h100, 129, batch) == CholeskyKernel::tiles);

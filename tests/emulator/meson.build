@@ -86,6 +86,9 @@ foreach name, program : contract_tests
 endforeach
 test('the process', find_program('env'), args: [emulate, test_core, '--require-gpu', '--max-size', '200', '-tc=host:*'],
      suite: 'emulator', timeout: 300)
+test('Cholesky panels', find_program('env'),
+     args: [emulate, test_cholesky, '--require-gpu', '--max-size', '200', '-tc=cuda-tuned:*', '-sf=*scales*,*failures*,*hard_inputs*'],
+     env: {'GAMHAL_EMULATOR_TUNING': 'small'}, suite: 'emulator', timeout: 300)
 foreach order : ['forward', 'reversed']
   test('qr in clusters and leaves ' + order, find_program('env'),
        args: [emulate, test_qr, '--require-gpu', '--max-size', '200',

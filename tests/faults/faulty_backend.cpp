@@ -53,6 +53,9 @@ struct CholeskyEngine : QueuedRelay<I> {
   Result<> solve(CallId call, const hal::CholeskySolve<T>& work) override { return this->relay(&I::solve, call, work); }
   Result<> lower(CallId call, DeviceView<T> out, bool zero) override { return this->relay(&I::lower, call, out, zero); }
   Result<> inverse(CallId call, DeviceView<T> out) override { return this->relay(&I::inverse, call, out); }
+  Result<> reciprocal_condition(CallId call, Out out) override {
+    return this->relay(&I::reciprocal_condition, call, out);
+  }
 };
 
 template <class T, class I = hal::QrEngine<T>>

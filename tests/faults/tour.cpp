@@ -13,6 +13,7 @@ CUDA_TEST("tour: Cholesky") {
     for (const Index n : sizes({3, 7, 12, 30, 50, 100, 128, 200, 530})) {
       Trial{{.n = n, .batch = 3}, precision, n % 4 == 0 ? 3 : 1}.scattered(random).run(target);
     }
+    if (fits(150)) Trial{{.n = 150}, precision, 130}.scattered(random).run(target);
   }
 }
 

@@ -1,9 +1,10 @@
 #include "cuda/cholesky/engine.hpp"
 
+#include "cuda/cholesky/kernels/condition.hpp"
+#include "cuda/cholesky/kernels/inverse.hpp"
 #include "cuda/cholesky/kernels/pivots.hpp"
 #include "cuda/primitives/copy.hpp"
 #include "cuda/runtime/backend.hpp"
-#include "cuda/runtime/blas.hpp"
 
 namespace gamhal::cuda {
 
@@ -51,10 +52,7 @@ Result<> CholeskyEngine<T>::factor(hal::CallId call, const hal::SymmetricInput<T
 template <class T>
 Result<> CholeskyEngine<T>::solve(hal::CallId call, const hal::CholeskySolve<T>& work) {
   GAMHAL_TRY(const auto scope, this->context().enter());
-  const Reporter reporter = this->log().reporter(call);
-  if (work.empty())
-    return checked(report_failed_factors(this->context().stream(), factor_.batch, reporter), "checking the factor");
-  return queue_solve(reporter, work);
+  return queue_work(this->log().reporter(call), work);
 }
 
 template <class T>
@@ -70,9 +68,29 @@ template <class T>
 Result<> CholeskyEngine<T>::inverse(hal::CallId call, DeviceView<T> out) {
   GAMHAL_TRY(const auto scope, this->context().enter());
   GAMHAL_TRY(checked(set_identity(this->context().stream(), out), "writing the identity"));
-  GAMHAL_TRY(queue_solve(this->log().reporter(call), {.b = out, .x = out}));
-  const CopyJob<T> mirror{.source = out, .target = out.transposed(), .region = Region::lower};
-  return checked(copy_matrix(this->context().stream(), mirror), "mirroring the inverse");
+  const Reporter reporter = this->log().reporter(call);
+  GAMHAL_TRY(queue_solve(reporter, {.b = out, .x = out, .sweeps = {.back = false}}));
+  return checked(multiply_by_own_transpose(this->context().stream(), out, reporter), "forming the inverse");
+}
+
+template <class T>
+Result<> CholeskyEngine<T>::reciprocal_condition(hal::CallId call, DeviceView<double> out) {
+  Context& context = this->context();
+  GAMHAL_TRY(const auto scope, context.enter());
+  if (!condition_log_) {
+    GAMHAL_TRY(auto log, FailureLog::create(this->shared_context(), factor_.batch));
+    GAMHAL_TRY(log.clear_members());
+    GAMHAL_TRY(condition_vectors_, context.allocate<T>(ConditionJob<T>::vector_elements(factor_.rows, factor_.batch)));
+    GAMHAL_TRY(condition_bounds_, context.allocate<double>(ConditionJob<T>::bound_elements(factor_.batch)));
+    condition_log_ = std::move(log);
+  }
+  const ConditionJob<T> job{factor_, condition_vectors_.get(), condition_bounds_.get()};
+  for (int round = 0; round < condition_rounds; ++round) {
+    GAMHAL_TRY(checked(start_condition_round(context.stream(), job, round), "estimating the condition"));
+    GAMHAL_TRY(queue_solve(condition_log_->reporter(call), {.b = job.to_solve(), .x = job.to_solve()}));
+  }
+  return checked(write_reciprocal_conditions(context.stream(), job, out, this->log().reporter(call)),
+                 "estimating the condition");
 }
 
 template <class T>
@@ -94,29 +112,12 @@ Result<> CholeskyEngine<T>::copy_in(const Reporter& reporter, DeviceView<const T
 }
 
 template <class T>
-Result<> CholeskyEngine<T>::allocate_for_blas() {
-  GAMHAL_TRY(this->context().blas());
-  if (factor_.batch > 1) {
-    GAMHAL_TRY(addresses_, this->context().template allocate<T*>(2 * std::min(factor_.batch, most_per_vendor_call)));
-  }
-  return ok();
-}
-
-template <class T>
-Result<> CholeskyEngine<T>::queue_blas_solve(const Reporter& reporter, const hal::CholeskySolve<T>& work) {
+Result<> CholeskyEngine<T>::queue_work(const Reporter& reporter, const hal::CholeskySolve<T>& work) {
+  if (!work.x.empty()) return queue_solve(reporter, work);
   auto* const stream = this->context().stream();
-  GAMHAL_TRY(checked(work.logdet.empty() ? report_failed_factors(stream, factor_.batch, reporter)
-                                         : sum_log_pivots<T>(stream, factor_, work.logdet, reporter),
-                     "reading the pivots"));
-  if (work.x.empty()) return ok();
-  if (work.x.data != work.b.data) {
-    GAMHAL_TRY(checked(copy_matrix<T>(stream, {.source = work.b, .target = work.x}), "copying b"));
-  }
-  GAMHAL_TRY(solve_with_blas(this->context(), factor_, work.x, addresses()));
-  // NaN or infinity in b always reaches x.
-  const CopyJob<T> scan{
-      .source = work.x, .if_not_finite = status_word::result_failure(Errc::not_finite), .reporter = reporter};
-  return checked(copy_matrix(stream, scan), "checking x");
+  return checked(work.logdet.empty() ? report_failed_factors(stream, factor_.batch, reporter)
+                                     : sum_log_pivots<T>(stream, factor_, work.logdet, reporter),
+                 "reading the pivots");
 }
 
 template class CholeskyEngine<float>;

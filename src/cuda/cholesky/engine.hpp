@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <utility>
 
 #include "cuda/cholesky/panels.hpp"
@@ -37,6 +38,7 @@ class CholeskyEngine : public LoggingEngine<hal::CholeskyEngine<T>> {
   Result<> solve(hal::CallId call, const hal::CholeskySolve<T>& work) final;
   Result<> lower(hal::CallId call, DeviceView<T> out, bool zero_upper) final;
   Result<> inverse(hal::CallId call, DeviceView<T> out) override;
+  Result<> reciprocal_condition(hal::CallId call, DeviceView<double> out) final;
 
   [[nodiscard]] const CholeskyRoute& route() const noexcept { return route_; }
   /// Column-major. What lies above the diagonal is unspecified.
@@ -55,27 +57,29 @@ class CholeskyEngine : public LoggingEngine<hal::CholeskyEngine<T>> {
   /// The input is still on the host only if `factors_while_uploading`.
   virtual Result<> queue_factor(const Reporter& reporter, const hal::SymmetricInput<T>& input,
                                 const hal::CholeskySolve<T>& then) = 0;
+  /// The work has right-hand sides.
   virtual Result<> queue_solve(const Reporter& reporter, const hal::CholeskySolve<T>& work) = 0;
   /// May stop early once the log has a failure. Only the route `panels` has anything left to fetch.
   virtual Result<> queue_factor_storage(const Reporter& reporter, bool /*one_product*/, const FetchColumns& /*fetch*/) {
     return queue_factor(reporter, {factor_}, {});
   }
 
+  /// Work with or without right-hand sides.
+  Result<> queue_work(const Reporter& reporter, const hal::CholeskySolve<T>& work);
   /// Copies the lower triangle into the storage, scaled if scales are given, and reports input that is not finite.
   Result<> copy_in(const Reporter& reporter, DeviceView<const T> a, const T* scales = nullptr) const;
-  /// The solve by cuBLAS, which `allocate_for_blas` makes ready.
-  Result<> allocate_for_blas();
-  Result<> queue_blas_solve(const Reporter& reporter, const hal::CholeskySolve<T>& work);
-  [[nodiscard]] T** addresses() const noexcept { return addresses_.get(); }
 
  private:
   CholeskyRoute route_;
   Buffer<T> memory_;
   DeviceView<T> factor_;
-  Buffer<T*> addresses_;
+  /// For `reciprocal_condition`, from its first call on. Its solves may overflow, and report to a log of their own.
+  Buffer<T> condition_vectors_;
+  Buffer<double> condition_bounds_;
+  std::optional<FailureLog> condition_log_;
 };
 
-/// Defined in cholesky_vendor.cpp, cholesky_small.cpp and cholesky_tiled.cpp.
+/// Defined in vendor_engine.cpp, small_engine.cpp and tiled_engine.cpp.
 template <class T>
 std::unique_ptr<CholeskyEngine<T>> make_vendor_cholesky(const typename CholeskyEngine<T>::Parts& parts);
 template <class T>

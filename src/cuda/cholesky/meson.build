@@ -2,9 +2,12 @@ route_sources += files('route.cpp')
 cuda_sources += files('engine.cpp', 'panels.cpp', 'small_engine.cpp', 'tiled_engine.cpp', 'vendor_engine.cpp')
 kernel_sources += files(
   'kernels/block.cu',
+  'kernels/condition.cu',
   'kernels/inverse.cu',
+  'kernels/inverse_product.cu',
   'kernels/pivots.cu',
   'kernels/registers.cu',
   'kernels/sweeps.cu',
+  'kernels/tile_solve.cu',
   'kernels/tiles.cu',
 )

@@ -30,15 +30,16 @@ CholeskyKernel choose_kernel(const GpuTraits& gpu, const hal::CholeskyShape& sha
     const bool batched = shape.batch > 1 && n < tuning.vendor_batched_order * shape.batch;
     return batched ? CholeskyKernel::vendor_batched : CholeskyKernel::vendor_looped;
   }
-  if (n <= warp_size) return CholeskyKernel::registers;
+  if (n <= tuning.largest_alone_in_registers || (n <= warp_size && shape.batch > gpu.multiprocessors))
+    return CholeskyKernel::registers;
   if (n <= 2 * tile::side) return CholeskyKernel::block;
   const Index largest_by_tiles = fp32 ? tuning.largest_by_tiles_fp32 : tuning.largest_by_tiles_fp64;
   return n <= largest_by_tiles ? CholeskyKernel::tiles : CholeskyKernel::panels;
 }
 
 /// Columns start on 16 bytes for the wide loads, and on a cache line where that costs little memory.
-Index leading_dimension(const hal::CholeskyShape& shape, Index element_bytes) {
-  if (shape.n <= warp_size && shape.batch > 1) return shape.n;
+Index leading_dimension(CholeskyKernel kernel, const hal::CholeskyShape& shape, Index element_bytes) {
+  if (kernel != CholeskyKernel::block && shape.n <= warp_size && shape.batch > 1) return shape.n;
   return round_up(shape.n, (shape.n < 256 ? 16 : 128) / element_bytes);
 }
 
@@ -46,8 +47,8 @@ Index leading_dimension(const hal::CholeskyShape& shape, Index element_bytes) {
 
 CholeskyRoute choose_cholesky_route(const GpuTraits& gpu, const hal::CholeskyShape& shape, std::size_t element_bytes) {
   const bool fp32 = element_bytes == sizeof(float);
-  CholeskyRoute route{.kernel = choose_kernel(gpu, shape, fp32),
-                      .leading = leading_dimension(shape, static_cast<Index>(element_bytes))};
+  CholeskyRoute route{.kernel = choose_kernel(gpu, shape, fp32)};
+  route.leading = leading_dimension(route.kernel, shape, static_cast<Index>(element_bytes));
   if (route.kernel != CholeskyKernel::tiles && route.kernel != CholeskyKernel::panels) return route;
 
   const CholeskyTuning& tuning = gpu.tuning->cholesky;

@@ -25,7 +25,7 @@ class SmallCholesky final : public CholeskyEngine<T> {
   }
 
   Result<> launch(const Reporter& reporter, DeviceView<const T> a, const hal::CholeskySolve<T>& work) const {
-    const SmallJob<T> job{a, this->storage(), work.b, work.x, work.logdet, reporter};
+    const SmallJob<T> job{a, this->storage(), work.b, work.x, work.logdet, reporter, work.sweeps};
     auto* const stream = this->context().stream();
     return checked(this->route().kernel == CholeskyKernel::registers ? cholesky_in_registers(stream, job)
                                                                      : cholesky_in_block(stream, job),

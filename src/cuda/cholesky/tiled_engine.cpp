@@ -14,10 +14,15 @@
 namespace gamhal::cuda {
 namespace {
 
+// The log's extra words hold the tile kernel's flags, and then the solves' workspace, so that one memset clears both.
+
 template <class T>
-Index sweep_words(Index n, Index right_hand_sides, Index batch) {
-  return sweep_workspace_elements(n, right_hand_sides, batch) * Index{sizeof(T)} / Index{sizeof(int)};
+constexpr Index words_of(Index elements) {
+  return elements * Index{sizeof(T)} / Index{sizeof(int)};
 }
+
+/// The right-hand sides that `solve_by_tiles` takes at a time.
+constexpr Index tile_solve_columns = 16 * tile::side;
 
 template <class T>
 class TiledCholesky final : public CholeskyEngine<T> {
@@ -42,7 +47,6 @@ class TiledCholesky final : public CholeskyEngine<T> {
   Result<> allocate() override {
     Context& context = this->context();
     const auto l = this->storage();
-    GAMHAL_TRY(this->allocate_for_blas());
     if (this->route().kernel == CholeskyKernel::panels) {
       GAMHAL_TRY(panels_, CholeskyPanels<T>::create(context, this->route(), l));
     }
@@ -62,8 +66,8 @@ class TiledCholesky final : public CholeskyEngine<T> {
 
   Result<> queue_factor(const Reporter& reporter, const hal::SymmetricInput<T>& input,
                         const hal::CholeskySolve<T>& then) override {
-    const Index first_cols = sweeps(then) ? std::min(then.x.cols, this->route().sweep_columns) : 0;
-    GAMHAL_TRY(this->log().clear_members(flag_words() + sweep_words<T>(input.a.rows, first_cols, input.a.batch)));
+    const Index first_words = then.x.empty() ? 0 : solve_words(then, std::min(then.x.cols, columns_at_once(then)));
+    GAMHAL_TRY(this->log().clear_members(flag_words() + first_words));
     if (trial_log_) {
       // Failures of the fast pass go to a log that nobody reads, and only pick the members to redo at full accuracy.
       const Reporter trial = trial_log_->reporter(reporter.call);
@@ -75,8 +79,8 @@ class TiledCholesky final : public CholeskyEngine<T> {
     } else {
       GAMHAL_TRY(factor_input(input, {.log = this->log(), .reporter = reporter}));
     }
-    if (sweeps(then)) return sweep(reporter, then, true);
-    return then.empty() ? ok() : this->queue_blas_solve(reporter, then);
+    if (!then.x.empty()) return solve_in_parts(reporter, then, true);
+    return then.empty() ? ok() : this->queue_work(reporter, then);
   }
 
   Result<> queue_factor_storage(const Reporter& reporter, bool one_product, const FetchColumns& fetch) override {
@@ -88,7 +92,7 @@ class TiledCholesky final : public CholeskyEngine<T> {
   }
 
   Result<> queue_solve(const Reporter& reporter, const hal::CholeskySolve<T>& work) override {
-    return sweeps(work) ? sweep(reporter, work, false) : this->queue_blas_solve(reporter, work);
+    return solve_in_parts(reporter, work, false);
   }
 
   Result<> factor_input(const hal::SymmetricInput<T>& input, PanelPass<T> pass) {
@@ -144,23 +148,24 @@ class TiledCholesky final : public CholeskyEngine<T> {
     return checked(factor_tiles(this->context().stream(), job), "the tile kernel");
   }
 
-  /// `cleared` says that the workspace is ready for the first launch.
-  Result<> sweep(const Reporter& reporter, const hal::CholeskySolve<T>& work, bool cleared) {
+  /// `cleared` says that the workspace is ready for the first part.
+  Result<> solve_in_parts(const Reporter& reporter, const hal::CholeskySolve<T>& work, bool cleared) {
     const auto l = this->storage();
-    // The workspace follows the flags, so that a factorization can clear it with them.
-    T* const workspace = reinterpret_cast<T*>(this->log().extra() + flag_words());
-    for (Index first = 0; first < work.x.cols; first += this->route().sweep_columns) {
-      const Index cols = std::min(this->route().sweep_columns, work.x.cols - first);
+    int* const workspace = this->log().extra() + flag_words();
+    for (Index first = 0; first < work.x.cols; first += columns_at_once(work)) {
+      const Index cols = std::min(columns_at_once(work), work.x.cols - first);
       if (first > 0 || !cleared) {
-        GAMHAL_TRY(this->context().fill_bytes(workspace, sweep_workspace_elements(l.rows, cols, l.batch)));
+        GAMHAL_TRY(this->context().fill_bytes(workspace, solve_words(work, cols)));
       }
       const SweepJob<T> job{l,
                             work.b.block(0, first, l.rows, cols),
                             work.x.block(0, first, l.rows, cols),
                             first == 0 ? work.logdet : DeviceView<double>{},
-                            workspace,
-                            reporter};
-      GAMHAL_TRY(checked(solve_by_sweeps(this->context().stream(), job), "the triangular solves"));
+                            reinterpret_cast<T*>(workspace),
+                            reporter,
+                            work.sweeps};
+      const auto solve = by_sweeps(work) ? solve_by_sweeps<T> : solve_by_tiles<T>;
+      GAMHAL_TRY(checked(solve(this->context().stream(), job), "the triangular solves"));
     }
     return ok();
   }
@@ -168,8 +173,15 @@ class TiledCholesky final : public CholeskyEngine<T> {
   [[nodiscard]] Index flag_words() const {
     return panel_flag_words(this->route(), this->storage().rows, this->storage().batch);
   }
-  [[nodiscard]] bool sweeps(const hal::CholeskySolve<T>& work) const {
-    return !work.x.empty() && work.x.cols <= this->route().most_swept_columns;
+  [[nodiscard]] bool by_sweeps(const hal::CholeskySolve<T>& work) const {
+    return work.x.cols <= this->route().most_swept_columns;
+  }
+  [[nodiscard]] Index columns_at_once(const hal::CholeskySolve<T>& work) const {
+    return by_sweeps(work) ? this->route().sweep_columns : tile_solve_columns;
+  }
+  [[nodiscard]] Index solve_words(const hal::CholeskySolve<T>& work, Index cols) const {
+    return by_sweeps(work) ? words_of<T>(sweep_workspace_elements(work.x.rows, cols, work.x.batch))
+                           : tile_solve_words(cols, work.x.batch);
   }
 
   std::optional<CholeskyPanels<T>> panels_;
@@ -183,7 +195,10 @@ class TiledCholesky final : public CholeskyEngine<T> {
 
 template <class T>
 Index tiled_extra_words(const CholeskyRoute& route, Index n, Index batch) {
-  return route.panel == 0 ? 0 : panel_flag_words(route, n, batch) + sweep_words<T>(n, route.sweep_columns, batch);
+  if (route.panel == 0) return 0;
+  return panel_flag_words(route, n, batch) +
+         std::max(words_of<T>(sweep_workspace_elements(n, route.sweep_columns, batch)),
+                  tile_solve_words(tile_solve_columns, batch));
 }
 
 template <class T>

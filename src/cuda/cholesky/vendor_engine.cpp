@@ -20,7 +20,9 @@ class VendorCholesky final : public CholeskyEngine<T> {
   Result<> allocate() override {
     Context& context = this->context();
     const auto l = this->storage();
-    GAMHAL_TRY(this->allocate_for_blas());
+    if (l.batch > 1) {
+      GAMHAL_TRY(addresses_, context.allocate<T*>(2 * std::min(l.batch, most_per_vendor_call)));
+    }
     GAMHAL_TRY(context.solver());
     GAMHAL_TRY(info_, context.allocate<int>(l.batch));
     if (this->route().kernel == CholeskyKernel::vendor_batched) return ok();
@@ -40,11 +42,22 @@ class VendorCholesky final : public CholeskyEngine<T> {
     GAMHAL_TRY(this->route().kernel == CholeskyKernel::vendor_batched ? factor_batched() : factor_looped());
     GAMHAL_TRY(checked(report_bad_pivots<T>(this->context().stream(), this->storage(), info_.get(), reporter),
                        "checking the pivots"));
-    return then.empty() ? ok() : queue_solve(reporter, then);
+    return then.empty() ? ok() : this->queue_work(reporter, then);
   }
 
   Result<> queue_solve(const Reporter& reporter, const hal::CholeskySolve<T>& work) override {
-    return this->queue_blas_solve(reporter, work);
+    auto* const stream = this->context().stream();
+    GAMHAL_TRY(this->queue_work(reporter, {.logdet = work.logdet}));
+    if (work.x.data != work.b.data) {
+      GAMHAL_TRY(checked(copy_matrix<T>(stream, {.source = work.b, .target = work.x}), "copying b"));
+    }
+    const Triangular one = work.sweeps.forward ? Triangular::lower : Triangular::transposed;
+    GAMHAL_TRY(solve_with_blas(this->context(), this->storage(), work.x, addresses_.get(),
+                               work.sweeps.count() == 2 ? Triangular::both : one));
+    // NaN or infinity in b always reaches x.
+    const CopyJob<T> scan{
+        .source = work.x, .if_not_finite = status_word::result_failure(Errc::not_finite), .reporter = reporter};
+    return checked(copy_matrix(stream, scan), "checking x");
   }
 
   Result<> factor_looped() {
@@ -60,14 +73,15 @@ class VendorCholesky final : public CholeskyEngine<T> {
   Result<> factor_batched() {
     const auto l = this->storage();
     return in_vendor_parts(l.batch, [&](Index k, Index members) -> Result<> {
-      GAMHAL_TRY(checked(list_members(this->context().stream(), l.members(k, members), this->addresses()),
+      GAMHAL_TRY(checked(list_members(this->context().stream(), l.members(k, members), addresses_.get()),
                          "listing the members"));
       const auto potrf = for_type<T>(GAMHAL_VENDOR(cusolverDnSpotrfBatched), GAMHAL_VENDOR(cusolverDnDpotrfBatched));
-      return call_vendor<T>(this->context(), potrf, fill, static_cast<int>(l.rows), this->addresses(),
+      return call_vendor<T>(this->context(), potrf, fill, static_cast<int>(l.rows), addresses_.get(),
                             static_cast<int>(l.col_stride), info_.get() + k, static_cast<int>(members));
     });
   }
 
+  Buffer<T*> addresses_;
   Buffer<int> info_;
   Buffer<std::byte> work_;
   std::size_t work_bytes_ = 0;

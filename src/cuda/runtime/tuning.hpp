@@ -9,6 +9,8 @@
 namespace gamhal::cuda {
 
 struct CholeskyTuning {
+  /// Above this order, a matrix that has a multiprocessor to itself is factored sooner by a block than by a warp.
+  Index largest_alone_in_registers = 20;
   /// Above these orders, library products beat the tile kernel's own updates by more than the extra launches cost.
   Index largest_by_tiles_fp32 = 4096;
   Index largest_by_tiles_fp64 = 10240;
@@ -23,7 +25,7 @@ struct CholeskyTuning {
   /// through all the columns, so they are fewer.
   Index column_parts = 6;
   double row_parts = 4;
-  /// The sweeps read L once for every four right-hand sides, and cuBLAS overtakes them at this many elements of X.
+  /// The sweeps read L once for every four right-hand sides, and tiles overtake them at this many elements of X.
   Index most_swept_elements = Index{1} << 17;
   /// cuSOLVER's loop costs launches for each member, and its batched call is slow on large members. That one is used
   /// below this order times the batch size.

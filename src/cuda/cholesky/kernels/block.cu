@@ -32,43 +32,53 @@ class Member {
     tile::extend_with_identity(diagonal(Tiles - 1), size(Tiles - 1));
   }
 
-  __device__ __forceinline__ void factor() const {
+  /// Returns false in some thread if an element of a tile, or of the garbage above its diagonal, is not finite.
+  __device__ __forceinline__ bool factor() const {
     using Product = tile::AccurateProduct<T>;
 #pragma unroll 1
     for (int t = 0; t < Tiles; ++t) {
+      const auto tiny = tiny_rows(t);
       if (t > 0) {
         auto x = tile::RegisterTile<T>::load(below());
-        tile::solve_register_tile<Product>(x, diagonal(0), diagonal(0));
+        tile::solve_register_tile<Product>(x, diagonal(0), diagonal(0), tiny.at(x.top()));
         x.store(below());
         __syncthreads();
-        tile::subtract_gram<Product>(diagonal(1), x, below());
+        tile::LowerGram<T> gram;
+        gram.template add<Product>(below(), 0, side, tiny);
+        gram.subtract_from(diagonal(1));
         __syncthreads();
       }
-      tile::factor_diagonal<Product>(diagonal(t), size(t));
+      tile::factor_diagonal<Product>(diagonal(t), size(t), tiny);
     }
+    bool finite = true;
     for_tiles([&](tile::Columns<T> from, int row, int col) {
-      tile::store<threads>(job_.lower.address(row * side, col * side, member_), static_cast<int>(job_.lower.col_stride),
-                           from, size(row), size(col));
+      finite &= tile::store<threads>(job_.lower.address(row * side, col * side, member_),
+                                     static_cast<int>(job_.lower.col_stride), from, size(row), size(col));
     });
+    return finite;
   }
 
-  /// By one warp: sets the member's status. NaN or infinity always spoils a pivot, so only then is the input searched.
-  __device__ void judge() const {
-    int first_bad = n_;
-    for (int i = lane_id(); i < n_; i += warp_size) first_bad = pivot(i) > 0 ? first_bad : min(first_bad, i);
-    if (lane_id() == 0) job_.reporter.members[member_] = 0;
-    if (__all_sync(all_lanes, first_bad == n_)) return;
+  /// Sets the member's status. NaN or infinity in the input stays in its place in L, so the input is searched only when
+  /// L is bad.
+  __device__ __forceinline__ void judge(bool all_finite) const {
+    if (thread_id() == 0) job_.reporter.members[member_] = 0;
+    if (__syncthreads_or(all_finite && (thread_id() >= n_ || pivot(thread_id()) > 0) ? 0 : 1) == 0) return;
 
-    first_bad = warp_reduce(first_bad, [](int a, int b) { return min(a, b); });
+    int first_bad = n_;
+    for_tiles([&](tile::Columns<T> factor, int row, int col) {
+      if (tile::row_is_bad(factor, size(row), row == col)) first_bad = min(first_bad, row * side + thread_id() % side);
+    });
+    first_bad = block_reduce(first_bad, [](int a, int b) { return min(a, b); });
+    if (first_bad == n_) return;
     bool finite = true;
 #pragma unroll 1
-    for (int e = lane_id(); e < n_ * n_; e += warp_size) {
+    for (int e = thread_id(); e < n_ * n_; e += threads) {
       if (e % n_ >= e / n_) finite = isfinite(*job_.a.address(e % n_, e / n_, member_)) && finite;
     }
-    const StatusWord word = __all_sync(all_lanes, finite)
+    const StatusWord word = __syncthreads_or(finite ? 0 : 1) == 0
                                 ? status_word::factor_failure(Errc::not_positive_definite, first_bad)
                                 : status_word::factor_failure(Errc::not_finite);
-    if (lane_id() == 0) report(job_.reporter, member_, word);
+    if (thread_id() == 0) report(job_.reporter, member_, word);
   }
 
   /// By one warp.
@@ -92,14 +102,20 @@ class Member {
     for (Index col = Index{blockIdx.y} * warps + warp_id(); col < job_.x.cols; col += Index{gridDim.y} * warps) {
       tile::WarpVector<T> r[Tiles];
       for_rows(r, [&](T& value, int i) { value = i < n_ ? *job_.b.address(i, col, member_) : T{0}; });
-      tile::substitute<false>(diagonal(0), reciprocals(0), size(0), r[0]);
-      if constexpr (Tiles > 1) {
-        tile::subtract_product<false>(below(), side, r[0], r[1]);
-        tile::substitute<false>(diagonal(1), reciprocals(1), size(1), r[1]);
-        tile::substitute<true>(diagonal(1), reciprocals(1), size(1), r[1]);
-        tile::subtract_product<true>(below(), size(1), r[1], r[0]);
+      if (job_.sweeps.forward) {
+        tile::substitute<false>(diagonal(0), reciprocals(0), size(0), r[0]);
+        if constexpr (Tiles > 1) {
+          tile::subtract_product<false>(below(), side, r[0], r[1]);
+          tile::substitute<false>(diagonal(1), reciprocals(1), size(1), r[1]);
+        }
       }
-      tile::substitute<true>(diagonal(0), reciprocals(0), size(0), r[0]);
+      if (job_.sweeps.back) {
+        if constexpr (Tiles > 1) {
+          tile::substitute<true>(diagonal(1), reciprocals(1), size(1), r[1]);
+          tile::subtract_product<true>(below(), size(1), r[1], r[0]);
+        }
+        tile::substitute<true>(diagonal(0), reciprocals(0), size(0), r[0]);
+      }
       for_rows(r, [&](T value, int i) {
         if (i < n_) *job_.x.address(i, col, member_) = value;
         finite = finite && (i >= n_ || isfinite(value));
@@ -116,6 +132,17 @@ class Member {
   [[nodiscard]] __device__ tile::Columns<T> below() const { return shared_.from(side); }
   [[nodiscard]] __device__ T* reciprocals(int t) const { return shared_.from(tile_columns).data + t * side; }
   [[nodiscard]] __device__ T pivot(int i) const { return diagonal(i / side)(i % side, i % side); }
+
+  /// Before the diagonal tile is changed. In fp32 it synchronizes the block.
+  [[nodiscard]] __device__ __forceinline__ auto tiny_rows([[maybe_unused]] int t) const {
+    if constexpr (std::is_same_v<T, float>) {
+      const auto tiny = tile::TinyRows::of(pivot(t * side + lane_id()), pivot(t * side + lane_id() + warp_size));
+      __syncthreads();
+      return tiny;
+    } else {
+      return tile::NoLift{};
+    }
+  }
 
   template <class Visit>
   __device__ __forceinline__ void for_tiles(const Visit& visit) const {
@@ -142,8 +169,7 @@ __global__ void __launch_bounds__(threads, 32 / sizeof(T) / Tiles)
   const bool factors = !job.a.empty();
   member.load(factors ? job.a : DeviceView<const T>(job.lower));
   if (factors) {
-    member.factor();
-    if (warp_id() == warps - 1) member.judge();
+    member.judge(member.factor());
   } else if (thread_id() == 0 && blockIdx.y == 0) {
     report_failed_factor(job.reporter, blockIdx.x);
   }

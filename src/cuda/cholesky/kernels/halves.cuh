@@ -13,24 +13,25 @@ __device__ __forceinline__ float scale_of(const PanelHalves& halves, int member,
   return *halves.scales.address(min(i, static_cast<int>(halves.scales.rows) - 1), member);
 }
 
+/// Its reciprocal: a power of two has the opposite exponent.
+__device__ __forceinline__ float unscaling_of(const PanelHalves& halves, int member, int i) {
+  return __int_as_float(0x7f000000 - __float_as_int(scale_of(halves, member, i)));
+}
+
 /// Turns a tile of D A D in shared memory into that of A. The block must be synchronized before, and is after.
 template <int Threads>
 __device__ __forceinline__ void unscale_tile(tile::Columns<float> a, const PanelHalves& halves, int member, int top,
                                              int left) {
-  // The reciprocal of a power of two has the opposite exponent.
-  const auto reciprocal = [&](int i) {
-    return __int_as_float(0x7f000000 - __float_as_int(scale_of(halves, member, i)));
-  };
   constexpr int pack = pack_size<float>;
   constexpr int packs = tile::side / pack;
   const int row = thread_id() % packs * pack;
   float row_factors[pack];
 #pragma unroll
-  for (int e = 0; e < pack; ++e) row_factors[e] = reciprocal(top + row + e);
+  for (int e = 0; e < pack; ++e) row_factors[e] = unscaling_of(halves, member, top + row + e);
 #pragma unroll
   for (int step = 0; step < tile::side; step += Threads / packs) {
     const int col = step + thread_id() / packs;
-    const float col_factor = reciprocal(left + col);
+    const float col_factor = unscaling_of(halves, member, left + col);
     auto& values = *reinterpret_cast<Pack<float>*>(&a(row, col));
 #pragma unroll
     for (int e = 0; e < pack; ++e) values.v[e] = values.v[e] * row_factors[e] * col_factor;

@@ -1,4 +1,5 @@
-// (L Lᵀ)⁻¹ for one fp64 factor of several tiles, in two launches.
+// (L Lᵀ)⁻¹ as the product L⁻ᵀ L⁻¹. Solving with the identity instead would give each column a small residual, but
+// quadratic forms such as leverages would be far less accurate.
 #pragma once
 
 #include <cuda_runtime_api.h>
@@ -22,6 +23,11 @@ constexpr Index inverse_workspace_elements(Index n) {
   return 2 * round_up(n, tile::side) * tile::side + 1 + ceil_div(n, tile::side);
 }
 
+/// For one fp64 factor of several tiles, in two launches.
 cudaError_t invert_factor(cudaStream_t stream, const InverseJob& job);
+
+/// For any batch, on any GPU: replaces each lower triangular W by WᵀW.
+template <class T>
+cudaError_t multiply_by_own_transpose(cudaStream_t stream, DeviceView<T> w, const Reporter& reporter);
 
 }  // namespace gamhal::cuda

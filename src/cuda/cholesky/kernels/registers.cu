@@ -1,6 +1,8 @@
-// A group of N lanes owns one matrix of order up to N, a row per lane in registers, so a warp holds 32 / N matrices.
-// Each finished column passes through shared memory, from which a lane reads a whole pack where a shuffle gives one
-// value.
+// A group of lanes owns one matrix of order up to N in registers, so a warp holds several matrices. Each finished
+// column passes through shared memory, from which a lane reads a whole pack where a shuffle gives one value.
+//
+// A lane has one row, or in the largest matrices one from each half. That shares the work of a pivot between two rows,
+// and skips the quarter of the matrix above the diagonal.
 #include "cuda/cholesky/kernels/small.hpp"
 #include "cuda/primitives/launch.cuh"
 #include "cuda/primitives/report.cuh"
@@ -17,46 +19,60 @@ class Group {
   static constexpr int pack = pack_size<T>;
 
  public:
-  static constexpr int stride = N + (N > pack ? pack : 0);
-  /// The extra pack moves the groups of a warp to different banks.
-  static constexpr int shared_packs = N * stride / pack + 1;
+  static constexpr int lanes = N < max_register_order ? N : N / 2;
+  static constexpr int rows = N / lanes;  ///< Of a lane.
+
+  /// Column j is kept from the pack that holds its diagonal element on.
+  static constexpr int column_start(int j) {
+    const int packs = j / pack;
+    return j * N - pack * (pack * packs * (packs - 1) / 2 + packs * (j % pack)) - packs * pack;
+  }
+  /// An odd count moves the groups of a warp to different banks.
+  static constexpr int shared_packs = (column_start(N) + N) / pack | 1;
 
   /// A group beyond the batch, like a row beyond n, works on the identity and writes nothing.
   __device__ Group(const SmallJob<T>& job, Pack<T>* shared)
       : job_(job),
         columns_(reinterpret_cast<T*>(shared)),
-        member_(grid_thread_id() / N),
+        member_(grid_thread_id() / lanes),
         n_(static_cast<int>(job.lower.rows)),
-        row_(thread_id() % N),
-        real_(member_ < job.lower.batch && row_ < n_) {}
+        real_rows_(member_ < job.lower.batch ? n_ : 0) {}
 
-  /// Returns whether the row is finite.
-  __device__ __forceinline__ bool load(DeviceView<const T> source) {
-    const T* from = source.address(row_, 0, member_);
+  __device__ __forceinline__ void load(DeviceView<const T> source) {
 #pragma unroll
-    for (int j = 0; j < N; ++j) l_[j] = real_ && j <= row_ ? from[j * source.col_stride] : static_cast<T>(j == row_);
-    bool finite = true;
+    for (int h = 0; h < rows; ++h) {
+      const T* from = source.address(row(h), 0, member_);
+      const int last = real(h) ? row(h) : -1;
 #pragma unroll
-    for (int j = 0; j < N; ++j) finite = finite && isfinite(l_[j]);
-    return finite;
+      for (int j = 0; j < (h + 1) * lanes; ++j, from += source.col_stride) {
+        l_[h][j] = j <= last ? *from : static_cast<T>(j == row(h));
+      }
+    }
   }
 
   __device__ __forceinline__ void factor() {
-    T* to = job_.lower.address(row_, 0, member_);
+    T* to = job_.lower.address(row(0), 0, member_);
 #pragma unroll
-    for (int j = 0; j < N; ++j) {
+    for (int j = 0; j < N; ++j, to += job_.lower.col_stride) {
       if (j >= n_) break;
-      l_[j] *= tile::reciprocal_root(__shfl_sync(all_lanes, l_[j], j, N));
-      columns_[row_ + j * stride] = l_[j];
-      // Whole sectors are written, so that memory need not fetch the rest of them.
-      if (real_ && row_ >= j / 8 * 8) to[j * job_.lower.col_stride] = l_[j];
+      const T scale = tile::reciprocal_root(__shfl_sync(all_lanes, l_[j / lanes][j], j, lanes));
+#pragma unroll
+      for (int h = j / lanes; h < rows; ++h) {
+        l_[h][j] *= scale;
+        keep(h, j);
+        // Whole sectors are written, so that memory need not fetch the rest of them.
+        if (real(h) && row(h) >= j / 8 * 8) to[h * lanes] = l_[h][j];
+      }
       __syncwarp();
 #pragma unroll
       for (int first = (j + 1) / pack * pack; first < N; first += pack) {
-        const auto column = *reinterpret_cast<const Pack<T>*>(&columns_[first + j * stride]);
+        const auto column = *reinterpret_cast<const Pack<T>*>(&columns_[column_start(j) + first]);
 #pragma unroll
-        for (int e = 0; e < pack; ++e) {
-          if (first + e > j) l_[first + e] = fma(-l_[j], column.v[e], l_[first + e]);
+        for (int k = first; k < first + pack; ++k) {
+#pragma unroll
+          for (int h = k / lanes; h < rows; ++h) {
+            if (k > j) l_[h][k] = fma(-l_[h][j], column.v[k - first], l_[h][k]);
+          }
         }
       }
     }
@@ -65,81 +81,123 @@ class Group {
   /// In place of `factor`, when the rows loaded are those of L.
   __device__ __forceinline__ void adopt() {
 #pragma unroll
-    for (int j = 0; j < N; ++j) columns_[row_ + j * stride] = l_[j];
+    for (int j = 0; j < N; ++j) {
+#pragma unroll
+      for (int h = j / lanes; h < rows; ++h) keep(h, j);
+    }
     __syncwarp();
     if (leads() && blockIdx.y == 0) report_failed_factor(job_.reporter, member_);
   }
 
-  __device__ __forceinline__ void judge(bool finite) const {
-    const int not_finite = rows_where(!finite);
-    const int bad_pivots = rows_where(!(pivot() > 0));
-    if (!leads()) return;
-    job_.reporter.members[member_] = 0;
-    if (not_finite != 0) {
-      report(job_.reporter, member_, status_word::factor_failure(Errc::not_finite));
-    } else if (bad_pivots != 0) {
-      report(job_.reporter, member_, status_word::factor_failure(Errc::not_positive_definite, __ffs(bad_pivots) - 1));
+  /// The square of each element of a row is taken from its pivot by a plain fma, so a sound pivot proves its row of L,
+  /// and of A, finite. The input is searched only after a bad one.
+  __device__ __forceinline__ void judge() const {
+    int first_bad = N;
+#pragma unroll
+    for (int h = rows - 1; h >= 0; --h) first_bad = pivot(h) > 0 && isfinite(pivot(h)) ? first_bad : row(h);
+    if (leads()) job_.reporter.members[member_] = 0;
+    if (__all_sync(all_lanes, first_bad == N)) return;
+
+    constexpr int not_finite = -1;
+#pragma unroll 1
+    for (int i = row(0); i < real_rows_; i += lanes) {
+#pragma unroll 1
+      for (int j = 0; j <= i; ++j) first_bad = isfinite(*job_.a.address(i, j, member_)) ? first_bad : not_finite;
     }
+    first_bad = warp_reduce<lanes>(first_bad, [](int a, int b) { return min(a, b); });
+    if (!leads() || first_bad == N) return;
+    report(job_.reporter, member_,
+           first_bad == not_finite ? status_word::factor_failure(Errc::not_finite)
+                                   : status_word::factor_failure(Errc::not_positive_definite, first_bad));
   }
 
   __device__ __forceinline__ void write_logdet() const {
-    const double sum = warp_reduce<N>(log(static_cast<double>(pivot())));
+    double sum = 0;
+#pragma unroll
+    for (int h = 0; h < rows; ++h) sum += log(static_cast<double>(pivot(h)));
+    sum = warp_reduce<lanes>(sum);
     if (leads()) *job_.logdet.address(member_, 0) = 2 * sum;
   }
 
   __device__ __forceinline__ void solve() const {
-    const T reciprocal = T{1} / pivot();
-    bool finite = true;
-    for (Index col = blockIdx.y; col < job_.x.cols; col += gridDim.y) {
-      T r = real_ ? *job_.b.address(row_, col, member_) : T{0};
+    T reciprocals[rows];
 #pragma unroll
-      for (int j = 0; j < N; ++j) {
-        if (j >= n_) break;
-        const T y = __shfl_sync(all_lanes, r * reciprocal, j, N);
-        if (row_ > j) r = fma(-l_[j], y, r);
+    for (int h = 0; h < rows; ++h) reciprocals[h] = T{1} / pivot(h);
+    int overflows = 0;
+    for (Index col = blockIdx.y; col < job_.x.cols; col += gridDim.y) {
+      T r[rows];
+#pragma unroll
+      for (int h = 0; h < rows; ++h) r[h] = real(h) ? *job_.b.address(row(h), col, member_) : T{0};
+      if (job_.sweeps.forward) sweep_forward(r, reciprocals);
+      if (job_.sweeps.back) sweep_back(r, reciprocals);
+#pragma unroll
+      for (int h = 0; h < rows; ++h) {
+        if (real(h)) *job_.x.address(row(h), col, member_) = r[h];
+        overflows += real(h) && !isfinite(r[h]) ? 1 : 0;
       }
-      r *= reciprocal;
-#pragma unroll 4
-      for (int j = n_ - 1; j > 0; --j) {
-        const T x = __shfl_sync(all_lanes, r * reciprocal, j, N);
-        if (row_ < j) r = fma(-columns_[j + row_ * stride], x, r);
-      }
-      r *= reciprocal;
-      if (real_) *job_.x.address(row_, col, member_) = r;
-      finite = finite && isfinite(r);
     }
-    if (rows_where(!finite) != 0 && leads())
+    if (!__any_sync(all_lanes, overflows > 0)) return;
+    if (warp_reduce<lanes>(overflows) > 0 && leads()) {
       report(job_.reporter, member_, status_word::result_failure(Errc::not_finite));
+    }
   }
 
  private:
-  [[nodiscard]] __device__ bool leads() const { return real_ && row_ == 0; }
-  [[nodiscard]] __device__ T pivot() const { return real_ ? columns_[row_ + row_ * stride] : T{1}; }
+  [[nodiscard]] static __device__ int row(int h) { return thread_id() % lanes + h * lanes; }
+  [[nodiscard]] __device__ bool real(int h) const { return row(h) < real_rows_; }
+  [[nodiscard]] __device__ bool leads() const { return real(0) && row(0) == 0; }
+  [[nodiscard]] __device__ T pivot(int h) const { return real(h) ? columns_[column_start(row(h)) + row(h)] : T{1}; }
 
-  /// A bit for each real row of this matrix in which the condition holds.
-  [[nodiscard]] __device__ int rows_where(bool condition) const {
-    return static_cast<int>((__ballot_sync(all_lanes, condition && real_) >> (lane_id() - row_)) &
-                            (all_lanes >> (warp_size - N)));
+  __device__ __forceinline__ void keep(int h, int j) const {
+    if (row(h) >= j / pack * pack) columns_[column_start(j) + row(h)] = l_[h][j];
+  }
+
+  __device__ __forceinline__ void sweep_forward(T (&r)[rows], const T (&reciprocals)[rows]) const {
+#pragma unroll
+    for (int j = 0; j < N; ++j) {
+      if (j >= n_) break;
+      const T y = __shfl_sync(all_lanes, r[j / lanes] * reciprocals[j / lanes], j, lanes);
+#pragma unroll
+      for (int h = j / lanes; h < rows; ++h) r[h] = row(h) > j ? fma(-l_[h][j], y, r[h]) : r[h];
+    }
+#pragma unroll
+    for (int h = 0; h < rows; ++h) r[h] *= reciprocals[h];
+  }
+
+  __device__ __forceinline__ void sweep_back(T (&r)[rows], const T (&reciprocals)[rows]) const {
+#pragma unroll
+    for (int half = rows - 1; half >= 0; --half) {
+#pragma unroll 4
+      for (int j = min(n_, (half + 1) * lanes) - 1; j >= max(1, half * lanes); --j) {
+        const T x = __shfl_sync(all_lanes, r[half] * reciprocals[half], j, lanes);
+#pragma unroll
+        for (int h = 0; h <= half; ++h) {
+          if (row(h) < j) r[h] = fma(-columns_[column_start(row(h)) + j], x, r[h]);
+        }
+      }
+    }
+#pragma unroll
+    for (int h = 0; h < rows; ++h) r[h] *= reciprocals[h];
   }
 
   const SmallJob<T>& job_;
   T* columns_;
   Index member_;
   int n_;
-  int row_;
-  bool real_;
-  T l_[N];
+  int real_rows_;
+  T l_[rows][N];
 };
 
 template <class T, int N>
 __global__ void __launch_bounds__(threads) cholesky_registers(const __grid_constant__ SmallJob<T> job) {
-  __shared__ Pack<T> shared[threads / N][Group<T, N>::shared_packs];
-  Group<T, N> group(job, shared[thread_id() / N]);
+  constexpr int lanes = Group<T, N>::lanes;
+  __shared__ Pack<T> shared[threads / lanes][Group<T, N>::shared_packs];
+  Group<T, N> group(job, shared[thread_id() / lanes]);
   const bool factors = !job.a.empty();
-  const bool finite = group.load(factors ? job.a : DeviceView<const T>(job.lower));
+  group.load(factors ? job.a : DeviceView<const T>(job.lower));
   if (factors) {
     group.factor();
-    group.judge(finite);
+    group.judge();
   } else {
     group.adopt();
   }
@@ -149,7 +207,8 @@ __global__ void __launch_bounds__(threads) cholesky_registers(const __grid_const
 
 template <class T, int N>
 cudaError_t launch_groups(cudaStream_t stream, const SmallJob<T>& job) {
-  const dim3 grid(static_cast<unsigned>(ceil_div(job.lower.batch, threads / N)), right_hand_side_shares(job));
+  const dim3 grid(static_cast<unsigned>(ceil_div(job.lower.batch, threads / Group<T, N>::lanes)),
+                  right_hand_side_shares(job));
   return launch(cholesky_registers<T, N>, {stream, grid, threads}, job);
 }
 

@@ -4,6 +4,7 @@
 #include <cuda_runtime_api.h>
 
 #include "cuda/primitives/report.hpp"
+#include "hal/sweeps.hpp"
 
 namespace gamhal::cuda {
 
@@ -17,6 +18,7 @@ struct SmallJob {
   DeviceView<T> x;
   DeviceView<double> logdet;
   Reporter reporter;  ///< A factorization sets the members' words, so they need no clearing.
+  hal::Sweeps sweeps{};
 };
 
 /// A launch that factors solves with every right-hand side in the block that holds the factor. Beyond this many, a

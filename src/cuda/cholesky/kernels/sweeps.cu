@@ -35,15 +35,19 @@ struct Shared {
   [[nodiscard]] __device__ tile::Columns<T> inverse_transpose() { return {reinterpret_cast<T*>(tiles[1])}; }
 };
 
-/// Writes L⁻ᵀ for a tile L. The block must be synchronized before, and is after.
+/// Writes L⁻ᵀ for a tile L. Each row is solved times its own pivot, so that nothing depends on the ratio of two rows'
+/// scales. The block must be synchronized before, and is after.
 template <class T>
 __device__ __forceinline__ void invert(tile::Columns<T> lower, tile::Columns<T> target) {
   tile::invert_squares(lower, target);
   __syncthreads();
   const bool has_rows = tile::RegisterTile<T>::top() < side;
   tile::RegisterTile<T> x;
-  x.for_each([](T& value, int row, int col) { value = static_cast<T>(row == col); });
-  if (has_rows) tile::solve_register_tile<tile::AccurateProduct<T>>(x, lower, target);
+  if (has_rows) {
+    x.for_each([&](T& value, int row, int col) { value = row == col ? lower(row, row) : T{0}; });
+    tile::solve_register_tile<tile::AccurateProduct<T>>(x, lower, target);
+    x.for_each([&](T& value, int row, int /*col*/) { value *= T{1} / lower(row, row); });
+  }
   __syncthreads();
   if (has_rows) x.store(target);
   __syncthreads();
@@ -82,7 +86,8 @@ class Sweep {
     T* const result = results_of(Back, own) + part() * side + unknown();
     T r = 0;
     if (real) {
-      r = Back ? await(results_of(false, own) + part() * side + unknown()) : *job_.b.address(row, col, chain_.member);
+      r = Back && job_.sweeps.forward ? await(results_of(false, own) + part() * side + unknown())
+                                      : *job_.b.address(row, col, chain_.member);
     }
 
     Terms inverse;
@@ -93,7 +98,7 @@ class Sweep {
     x += multiply(inverse, residual, steps + 2);
 
     if (keeps()) post(result, x);
-    if (!Back) return;
+    if (!Back && job_.sweeps.back) return;
     if (real) *job_.x.address(row, col, chain_.member) = x;
     if (__any_sync(all_lanes, real && !isfinite(x)) && lane_id() == 0) {
       report(job_.reporter, chain_.member, status_word::result_failure(Errc::not_finite));
@@ -231,7 +236,14 @@ class Sweep {
       }
       if (step + tiles_ahead < steps) prefetch_band(own, step + tiles_ahead);
       receive(step, known);
-      add_products(sums, current, step, band_part());
+      // Each tile is summed by itself, so that the error of like terms grows with the tiles and not with the rows.
+      T products[Width][2] = {};
+      add_products(products, current, step, band_part());
+#pragma unroll
+      for (int w = 0; w < Width; ++w) {
+        sums[w][0] += products[w][0];
+        sums[w][1] += products[w][1];
+      }
     }
     return Back ? kept_total(sums) : kept_scattered_total(sums);
   }
@@ -268,7 +280,7 @@ __global__ void __launch_bounds__(threads, sizeof(T) == 4 ? 3 : 2) sweep_tile(co
   }
   const auto tiles = static_cast<int>(ceil_div(job.lower.rows, side));
   const auto groups = static_cast<int>(ceil_div(job.x.cols, Width));
-  const int step = (ticket - batch) / (batch * groups);
+  const int step = (ticket - batch) / (batch * groups) + (job.sweeps.forward ? 0 : tiles);
   const int number = (ticket - batch) % (batch * groups);
   const Chain<T> chain{number / groups, Index{number % groups} * Width,
                        job.workspace + sweep_header_elements + Index{number} * 2 * tiles * Width * side};
@@ -288,7 +300,8 @@ __global__ void __launch_bounds__(threads, sizeof(T) == 4 ? 3 : 2) sweep_tile(co
 
 template <class T, int Width>
 cudaError_t launch_sweeps(cudaStream_t stream, const SweepJob<T>& job) {
-  const Index tasks = job.lower.batch * (1 + 2 * ceil_div(job.lower.rows, side) * ceil_div(job.x.cols, Width));
+  const Index tasks =
+      job.lower.batch * (1 + job.sweeps.count() * ceil_div(job.lower.rows, side) * ceil_div(job.x.cols, Width));
   const Launch shape{stream, dim3(static_cast<unsigned>(tasks)), threads, sizeof(Shared<T, Width>)};
   return launch(sweep_tile<T, Width>, shape, job);
 }

@@ -1,4 +1,4 @@
-// Both triangular solves with a factor of several tiles, and its log-determinant, in one launch.
+// The triangular solves with a factor of several tiles, and its log-determinant.
 #pragma once
 
 #include <cuda_runtime_api.h>
@@ -6,6 +6,7 @@
 #include "cuda/primitives/report.hpp"
 #include "cuda/primitives/sizes.hpp"
 #include "cuda/primitives/tile/shape.hpp"
+#include "hal/sweeps.hpp"
 
 namespace gamhal::cuda {
 
@@ -15,8 +16,9 @@ struct SweepJob {
   DeviceView<const T> b;
   DeviceView<T> x;
   DeviceView<double> logdet;  ///< May be empty.
-  T* workspace;               ///< `sweep_workspace_elements` zeros.
+  T* workspace;               ///< Zeros: `sweep_workspace_elements`, or `tile_solve_words`.
   Reporter reporter;
+  hal::Sweeps sweeps;
 };
 
 /// Right-hand sides that share one pass over L.
@@ -31,7 +33,18 @@ constexpr Index sweep_workspace_elements(Index n, Index right_hand_sides, Index 
          2 * round_up(n, tile::side) * round_up(right_hand_sides, sweep_width(right_hand_sides)) * batch;
 }
 
+/// For a few right-hand sides: one launch, which reads L once for every `sweep_width` of them.
 template <class T>
 cudaError_t solve_by_sweeps(cudaStream_t stream, const SweepJob<T>& job);
+
+/// For `solve_by_tiles`, in each sweep: a ticket counter, and a counter for each member's tiles of right-hand sides.
+/// Each has a cache line to itself.
+constexpr Index tile_solve_words(Index right_hand_sides, Index batch) {
+  return 2 * sweep_header_elements * (1 + ceil_div(right_hand_sides, tile::side) * batch);
+}
+
+/// For many: a launch for each sweep, on tensor cores.
+template <class T>
+cudaError_t solve_by_tiles(cudaStream_t stream, const SweepJob<T>& job);
 
 }  // namespace gamhal::cuda

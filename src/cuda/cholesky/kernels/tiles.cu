@@ -2,7 +2,8 @@
 // are published, and then solves against the diagonal tile above it.
 //
 // The block just below the diagonal goes on to factor the next diagonal tile, whose older history another block has
-// prepared. So the chain from one diagonal tile to the next crosses global memory once.
+// prepared. So the chain from one diagonal tile to the next crosses global memory once. It crosses in two
+// parts, so that most of the solve and of the update overlaps the factorization before it.
 #include "cuda/cholesky/kernels/tiles.hpp"
 
 #include <algorithm>
@@ -19,6 +20,11 @@ namespace {
 
 using tile::side;
 constexpr int threads = tile::block_threads;
+
+/// A solve takes these columns while the diagonal tile's later ones are still being factored.
+constexpr int early_columns = 40;
+/// Its warp pays for the fences, since it is idle in a factorization's first step and from `early_columns` on.
+constexpr int fencing_thread = threads - 1;
 
 /// Tile (row, col) of one member. Tile (0, 0) is factored; any other diagonal tile is only prepared.
 struct Task {
@@ -78,39 +84,63 @@ class Worker {
         rows_(tile::extent(job.lower.rows, Index{task.row} * side)),
         flags_(job.flags + (1 + Index{tile_rows} * task.member) * tile_flag_stride),
         own_{ptx::dynamic_shared<T>()},
-        next_{own_.from(side)} {}
+        next_{own_.from(side)},
+        diagonal_{diagonal_entry(lane_id()), diagonal_entry(lane_id() + warp_size)} {}
 
   __device__ __forceinline__ void run() const {
     tile::RegisterTile<T> x = updated_input();
-    if (task_.row == 0) {
-      __syncthreads();
+    __syncthreads();
+    if (task_.row == task_.col) {
       x.store(next_);
-    } else {
-      const bool prepares = task_.row == task_.col;
-      const bool factors = task_.row == task_.col + 1 && Index{task_.row} * side < job_.lower.cols;
-      if (!prepares) solve(x, factors);
       __syncthreads();
-      x.store(own_);
-      __syncthreads();
-      tile::store<threads>(tile_at(task_.row, task_.col), leading_, own_, rows_, prepares ? rows_ : side);
-      tile::publish(prepares ? prepared(task_.row) : finished(task_.row), task_.col + 1);
-      if (!factors) {
-        keep_halves(x);
+      if (task_.row > 0) {
+        tile::store<threads>(tile_at(task_.row, task_.row), leading_, next_, rows_, rows_);
+        tile::publish(prepared(task_.row), side);
         return;
       }
-      tile::subtract_gram<Product>(next_, x, own_);
     }
-    __syncthreads();
-    factor();
+    const bool factors = task_.row == 0 || (task_.row == task_.col + 1 && Index{task_.row} * side < job_.lower.cols);
+    int first_bad = side;
+    if (task_.row > 0) {
+      first_bad = solve(x, factors);
+      tile::publish(finished(task_.row), task_.col + 1, fencing_thread);
+      if (!factors) keep_halves(x);
+    }
+    if (factors) {
+      factor();
+      if (tile::row_is_bad(next_, rows_, true)) first_bad = min(first_bad, thread_id() % side);
+    }
+    report_first(first_bad);
   }
 
  private:
-  /// How many tiles of a row are final. They become so from left to right.
+  /// How many tiles of a row, left of the diagonal, are final. They become so from left to right.
   [[nodiscard]] __device__ int* finished(int row) const { return flags_ + row * tile_flag_stride; }
-  /// Positive once the row's diagonal tile holds all but its newest history.
+  /// `side` once the row's diagonal tile holds all but its newest history.
   [[nodiscard]] __device__ int* prepared(int row) const { return finished(row) + 1; }
+  /// How many columns of the row's diagonal tile are final.
+  [[nodiscard]] __device__ int* factored(int row) const { return finished(row) + 2; }
   [[nodiscard]] __device__ T* tile_at(int row, int col) const {
     return lower_ + row * side + Index{col} * side * leading_;
+  }
+
+  /// About the diagonal entry of A in one of the tile's rows, where that matters.
+  [[nodiscard]] __device__ __forceinline__ float diagonal_entry([[maybe_unused]] int row) const {
+    if constexpr (fp32) {
+      const int i = task_.row * side + min(row, rows_ - 1);
+      if (job_.a.data != job_.lower.data) return *job_.a.address(i, i, task_.member);
+      if (job_.halves.scales.data != nullptr)
+        return unscaling_of(job_.halves, task_.member, i) * unscaling_of(job_.halves, task_.member, i);
+    }
+    return 1;
+  }
+
+  [[nodiscard]] __device__ __forceinline__ auto tiny_rows() const {
+    if constexpr (fp32) {
+      return tile::TinyRows::of(diagonal_[0], diagonal_[1]);
+    } else {
+      return tile::NoLift{};
+    }
   }
 
   /// The tile of A, less its history.
@@ -122,7 +152,11 @@ class Worker {
     const int older = max(tiles - 1, 0);
     const tile::Band<T> a{tile_at(task_.row, 0), leading_, rows_};
     const tile::Band<T> b{tile_at(task_.col, 0), leading_, tile::extent(job_.lower.rows, Index{task_.col} * side)};
-    tile::RegisterTile<T> sum{};
+    tile::BlockedSum<T> sum;
+    const auto settle = [&](int col) {
+      if (!std::is_same_v<Product, tile::OneProduct> && col % sum.block_columns == 0 && col < older * side)
+        sum.settle();
+    };
     int ready = 0;
     for (int done = 0;;) {
       if (done == older) subtract_input(sum);
@@ -133,14 +167,18 @@ class Worker {
         __syncthreads();
       }
       const int end = done < older ? min(ready, older) : tiles;
-      tile::accumulate<Product, threads>(sum, own_, a, b, done * side, end * side);
+      if (std::is_same_v<Product, tile::OneProduct> || tiny_rows().bits == 0) {
+        tile::accumulate<Product, threads>(sum.running, own_, a, b, done * side, end * side, tile::NoLift{}, settle);
+      } else if constexpr (fp32) {
+        tile::accumulate<Product, threads>(sum.running, own_, a, b, done * side, end * side, own_lift(), settle);
+      }
       done = end;
     }
-    sum.for_each([](T& value, int /*row*/, int /*col*/) { value = -value; });
-    return sum;
+    sum.running.for_each([](T& value, int /*row*/, int /*col*/) { value = -value; });
+    return sum.running;
   }
 
-  __device__ __forceinline__ void subtract_input(tile::RegisterTile<T>& sum) const {
+  __device__ __forceinline__ void subtract_input(tile::BlockedSum<T>& sum) const {
     const bool diagonal = task_.row == task_.col;
     const auto a = job_.a.member(task_.member)
                        .block(Index{task_.row} * side, Index{task_.col} * side, rows_, diagonal ? rows_ : side);
@@ -152,32 +190,87 @@ class Worker {
         unscale_tile<threads>(own_, job_.halves, task_.member, task_.row * side, task_.col * side);
     }
     T zero_if_finite = 0;
-    sum.for_each([&](T& value, int row, int col) {
+    sum.finish([&](int row, int col) {
       zero_if_finite = fma(own_(row, col), T{0}, zero_if_finite);
-      value -= own_(row, col);
+      return -own_(row, col);
     });
     if (job_.scan && __any_sync(all_lanes, zero_if_finite != 0) && lane_id() == 0) {
       report(job_.reporter, task_.member, status_word::factor_failure(Errc::not_finite));
     }
   }
 
-  /// With `factors`, it also loads the prepared diagonal tile.
-  __device__ __forceinline__ void solve(tile::RegisterTile<T>& x, bool factors) const {
-    tile::wait_for(finished(task_.col), task_.col + 1, prepared(task_.row), factors ? 1 : 0);
-    tile::start_load<threads, side>(own_, tile_at(task_.col, task_.col), leading_, side);
+  /// Solves and stores the tile. With `factors`, it also brings the next diagonal tile up to date. Returns this
+  /// thread's first row that is not finite, and so has a pivot that is not positive; or `side`.
+  __device__ __forceinline__ int solve(tile::RegisterTile<T>& x, bool factors) const {
+    const int* const columns = factored(task_.col);
+    const int* const other = factors ? prepared(task_.row) : columns;
+    const bool whole = tile::wait_for(columns, early_columns, other, early_columns) == side;
+    start_loading_diagonal<0, early_columns>();
     ptx::commit_copies();
-    if (factors && rows_ == side) {
-      tile::start_load<threads, side>(next_, tile_at(task_.row, task_.row), leading_, side);
-    } else if (factors) {
-      tile::start_gather<threads>(
-          next_, DeviceView<const T>::col_major(tile_at(task_.row, task_.row), rows_, rows_, leading_), true);
-    }
+    if (whole) start_loading_diagonal<early_columns, side>();
+    if (factors) start_loading_prepared();
     ptx::commit_copies();
     ptx::wait_copies<1>();
     __syncthreads();
-    tile::solve_register_tile<Product>(x, own_, own_);
-    ptx::wait_copies<0>();
+    tile::LowerGram<T> gram;
+    T zero_if_finite[2] = {};
+    solve_columns<0, early_columns>(x, factors, zero_if_finite);
+    if (factors) gram.template add<Product>(own_, 0, early_columns, tiny_rows());
+
+    if (!whole) {
+      tile::wait_for(columns, side, columns, side);
+      start_loading_diagonal<early_columns, side>();
+    }
+    tile::finish_loads();
+    solve_columns<early_columns, side>(x, factors, zero_if_finite);
+    if (factors) {
+      gram.template add<Product>(own_, early_columns, side, tiny_rows());
+      gram.subtract_from(next_);
+    }
+    if (zero_if_finite[0] != 0) return own_row(0);
+    return zero_if_finite[1] != 0 ? own_row(1) : side;
   }
+
+  /// With `factors`, the solved columns also take the place of the diagonal tile's.
+  template <int First, int End>
+  __device__ __forceinline__ void solve_columns(tile::RegisterTile<T>& x, bool factors, T (&zero_if_finite)[2]) const {
+    tile::solve_register_tile<Product, First / tile::block, End / tile::block>(x, own_, own_, own_lift());
+    if (factors) {
+      __syncthreads();
+      x.template store<First / tile::block, End / tile::block>(own_);
+    }
+    T* to = tile_at(task_.row, task_.col) + (own_row(0) + (First + tile::Fragment<T>::col(0)) * leading_);
+#pragma unroll
+    for (int j = First / tile::block; j < End / tile::block; ++j, to += tile::block * leading_) {
+#pragma unroll
+      for (int e = 0; e < 4; ++e) {
+        if (own_row(e / 2) < rows_) (to + e % 2 * leading_)[e / 2 * 8] = x.f[j].v[e];
+        zero_if_finite[e / 2] = fma(x.f[j].v[e], T{0}, zero_if_finite[e / 2]);
+      }
+    }
+    if (factors) __syncthreads();
+  }
+
+  [[nodiscard]] static __device__ int own_row(int half) {
+    return tile::RegisterTile<T>::top() + tile::Fragment<T>::row(2 * half);
+  }
+
+  template <int First, int End>
+  __device__ __forceinline__ void start_loading_diagonal() const {
+    tile::start_load<threads, End - First>(own_.from(First), tile_at(task_.col, task_.col) + First * leading_, leading_,
+                                           side);
+  }
+
+  __device__ __forceinline__ void start_loading_prepared() const {
+    const T* const source = tile_at(task_.row, task_.row);
+    if (rows_ == side) {
+      tile::start_load<threads, side>(next_, source, leading_, side);
+    } else {
+      tile::start_gather<threads>(next_, DeviceView<const T>::col_major(source, rows_, rows_, leading_), true);
+    }
+  }
+
+  [[nodiscard]] __device__ auto own_lift() const { return tiny_rows().at(tile::RegisterTile<T>::top()); }
 
   __device__ __forceinline__ void keep_halves([[maybe_unused]] const tile::RegisterTile<T>& x) const {
     if constexpr (fp32) {
@@ -187,16 +280,22 @@ class Worker {
   }
 
   __device__ __forceinline__ void factor() const {
-    tile::factor_diagonal<Product>(next_, rows_);
-    tile::store<threads>(tile_at(task_.row, task_.row), leading_, next_, rows_, rows_);
-    tile::publish(finished(task_.row), task_.row + 1);
+    tile::factor_diagonal<Product>(next_, rows_, tiny_rows(), [&](const tile::FinishedColumns<T>& columns) {
+      columns.store(tile_at(task_.row, task_.row), leading_, rows_);
+      const int done = columns.left + tile::block;
+      if (done != early_columns && done != side) return;
+      __syncwarp();
+      if (thread_id() == fencing_thread) ptx::store_release(factored(task_.row), done);
+    });
+  }
 
-    // NaN spreads, so only the first bad pivot follows a good one.
-    const int i = thread_id();
-    if (i < rows_ && !(next_(i, i) > 0) && (i == 0 || next_(i - 1, i - 1) > 0)) {
-      const Index pivot = job_.first_pivot + Index{task_.row} * side + i;
+  /// By a warp: reports the first of its threads' rows, if that is in the tile, as a failed pivot.
+  __device__ __forceinline__ void report_first(int row) const {
+    if (__all_sync(all_lanes, row >= rows_)) return;
+    const Index pivot =
+        job_.first_pivot + Index{task_.row} * side + warp_reduce(row, [](int a, int b) { return min(a, b); });
+    if (lane_id() == 0)
       report(job_.reporter, task_.member, status_word::factor_failure(Errc::not_positive_definite, pivot));
-    }
   }
 
   const TileJob<T>& job_;
@@ -206,8 +305,9 @@ class Worker {
   int rows_;
   int* flags_;
   /// Two tiles of shared memory, which together are also the ring of `accumulate`.
-  tile::Columns<T> own_;
+  tile::Columns<T> own_;   ///< The diagonal tile above, and then this block's own.
   tile::Columns<T> next_;  ///< The diagonal tile that this block factors.
+  float diagonal_[2];      ///< Loaded early, so that nothing waits for it.
 };
 
 template <class Product>

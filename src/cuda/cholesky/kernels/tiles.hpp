@@ -14,7 +14,8 @@ namespace gamhal::cuda {
 
 template <class T>
 struct TileJob {
-  /// Square, or a panel with more rows than columns whose columns fill whole tiles. It may be `lower` itself.
+  /// Square, or a panel with more rows than columns whose columns fill whole tiles. It may be `lower` itself,
+  /// and in fp32 must then have a diagonal of about 1.
   DeviceView<const T> a;
   /// Column-major, with 16-byte aligned columns. Parts of it above the diagonal are overwritten.
   DeviceView<T> lower;

@@ -13,21 +13,21 @@ namespace gamhal::cuda::tile {
 namespace diagonal {
 
 /// Subtracts from the fragment at (top, left) the products of its rows and columns over columns [first, end).
-template <class Product, class T>
-__device__ __forceinline__ void update(Columns<T> tile, int top, int left, int first, int end) {
+template <class Product, class T, class AnyLift>
+__device__ __forceinline__ void update(Columns<T> tile, int top, int left, int first, int end, const AnyLift& lift) {
   const Fragment<T> before = Fragment<T>::load(tile, top, left);
   Fragment<T> sum{};
 #pragma unroll 2
   for (int k = first; k < end; k += block) {
-    Product::add(sum, Fragment<T>::load(tile, top, k), Square<T>::load(tile, left, k));
+    Product::add(sum, Fragment<T>::load(tile, top, k), Square<T>::load(tile, left, k), lift);
   }
   (before - sum).store(tile, top, left);
 }
 
 /// Factors the square at the corner of `square`, and sets x to the first row of `row` times its inverse transpose.
-/// Returns whether every pivot had a root.
+/// The row is first multiplied by `scale`.
 template <bool Subnormals, class T>
-__device__ __forceinline__ bool factor_row(Columns<T> square, Columns<T> row, T (&x)[block]) {
+__device__ __forceinline__ void factor_row(Columns<T> square, Columns<T> row, T (&x)[block], T scale = 1) {
   T l[block][block];  // By columns.
 #pragma unroll
   for (int j = 0; j < block; ++j) {
@@ -37,12 +37,11 @@ __device__ __forceinline__ bool factor_row(Columns<T> square, Columns<T> row, T 
 #pragma unroll
       for (int e = 0; e < pack_size<T>; ++e) l[j][i + e] = pack.v[e];
     }
-    x[j] = row(0, j);
+    x[j] = Subnormals ? row(0, j) * scale : row(0, j);
   }
-  T y = 0;
 #pragma unroll
   for (int j = 0; j < block; ++j) {
-    y = reciprocal_root<Subnormals>(l[j][j]);
+    const T y = reciprocal_root<Subnormals>(l[j][j]);
     x[j] *= y;
 #pragma unroll
     for (int i = j + 1; i < block; ++i) {
@@ -52,7 +51,17 @@ __device__ __forceinline__ bool factor_row(Columns<T> square, Columns<T> row, T 
       x[i] = fma(-x[j], l[j][i], x[i]);
     }
   }
-  return y > 0;
+}
+
+/// The same for the rare square that has a subnormal pivot, or rows of such different scales that a row of the identity
+/// overflows on the way to the inverse. Row `unit` of the identity starts at the scale of that row of the square.
+template <class T>
+__device__ __forceinline__ void factor_extreme_row(Columns<T> square, Columns<T> row, T (&x)[block], int unit) {
+  const T diagonal = unit >= 0 && unit < block ? square(unit, unit) : T{1};
+  const T reciprocal = reciprocal_root(diagonal);
+  factor_row<true>(square, row, x, diagonal * reciprocal);
+#pragma unroll
+  for (T& value : x) value *= reciprocal;
 }
 
 /// The row that a thread solves in each step. The first eight threads take the square's own rows, which go aside until
@@ -94,15 +103,40 @@ struct Role {
 
 }  // namespace diagonal
 
+/// The `block` columns that one step of `factor_diagonal` has finished.
+template <class T>
+struct FinishedColumns {
+  Columns<T> tile;
+  Columns<T> aside;
+  int left;
+
+  /// By one warp: as `tile::store`, into a whole tile of `size` rows and columns.
+  __device__ __forceinline__ void store(T* target, int leading, int size) const {
+    constexpr int packs = side / pack_size<T>;
+    const int row = lane_id() % packs * pack_size<T>;
+    const Columns<T> source = row / block * block == left ? aside : tile.from(left);
+#pragma unroll
+    for (int step = 0; step < block; step += warp_size / packs) {
+      const int col = step + lane_id() / packs;
+      const auto pack = *reinterpret_cast<const Pack<T>*>(&source(row, col));
+      if (row < size && left + col < size) *reinterpret_cast<Pack<T>*>(target + (row + (left + col) * leading)) = pack;
+    }
+  }
+};
+
 /// Factors the first `size` rows and columns. What lies beyond them or above the diagonal has no effect on L. Above the
 /// diagonal it leaves garbage, and the inverse of each diagonal square where `inverse_square` says.
 /// The block must be synchronized before, and is after.
-template <class Product, class T>
-__device__ __forceinline__ void factor_diagonal(Columns<T> tile, int size) {
-  __shared__ T aside_memory[block * Columns<T>::stride];
-  const Columns<T> aside{aside_memory};
+///
+/// After each step, the last warp, which has time to spare, calls `finished` with its `FinishedColumns`.
+template <class Product, class T, class Rows = NoLift, class Finished = Nothing>
+__device__ __forceinline__ void factor_diagonal(Columns<T> tile, int size, const Rows& tiny = {},
+                                                const Finished& finished = {}) {
+  __shared__ Pack<T> aside_memory[block * Columns<T>::stride / pack_size<T>];
+  const Columns<T> aside{reinterpret_cast<T*>(aside_memory)};
   const int own_top = warp_id() * fragment_rows;
   diagonal::Role<T> role(tile, aside);
+  const auto own_lift = tiny.at(own_top);
   Columns<T> square = tile;
   Columns<T> own_rows = Fragment<T>::lane_corner(tile.at(own_top, 0));
   Columns<T> next_rows = Fragment<T>::lane_corner(tile.at(block, 0));
@@ -111,8 +145,9 @@ __device__ __forceinline__ void factor_diagonal(Columns<T> tile, int size) {
     const int next = left + block;
     if (thread_id() < side + block - left) {
       T x[block];
-      if (!diagonal::factor_row<false>(square, role.source, x)) [[unlikely]] {
-        diagonal::factor_row<true>(square, role.source, x);
+      diagonal::factor_row<false>(square, role.source, x);
+      if (!isfinite(x[block - 1])) [[unlikely]] {
+        diagonal::factor_extreme_row(square, role.source, x, thread_id() - block);
       }
 #pragma unroll
       for (int j = 0; j < block; ++j) role.target(0, j) = x[j];
@@ -120,13 +155,19 @@ __device__ __forceinline__ void factor_diagonal(Columns<T> tile, int size) {
       const int first_top = (next / fragment_rows + warp_id() - side / warp_size) * fragment_rows;
 #pragma unroll 1
       for (int top = first_top; top < side; top += 2 * fragment_rows)
-        diagonal::update<Product>(tile, top, next, 0, left);
+        diagonal::update<Product>(tile, top, next, 0, left, tiny.at(top));
     }
     __syncthreads();
-    if (next >= size) break;
+    const auto announce = [&] {
+      if (warp_id() == block_threads / warp_size - 1) finished(FinishedColumns<T>{tile, aside, left});
+    };
+    if (next >= size) {
+      announce();
+      break;
+    }
     if (own_top + fragment_rows > next) {
       Fragment<T> updated = Fragment<T>::load_at(own_rows.from(block));
-      Product::Prompt::add(updated, Fragment<T>::load_at(own_rows), -Square<T>::load_at(next_rows));
+      Product::Prompt::add(updated, Fragment<T>::load_at(own_rows), -Square<T>::load_at(next_rows), own_lift);
       updated.store_at(own_rows.from(block));
     }
     role.advance();
@@ -134,6 +175,7 @@ __device__ __forceinline__ void factor_diagonal(Columns<T> tile, int size) {
     own_rows = own_rows.from(block);
     next_rows = next_rows.at(block, block);
     __syncthreads();
+    announce();
   }
   const int row = thread_id() % side;
   if (row / block * block < size) {
@@ -144,6 +186,21 @@ __device__ __forceinline__ void factor_diagonal(Columns<T> tile, int size) {
     }
   }
   __syncthreads();
+}
+
+/// Whether this thread finds a fault in row `thread_id() % side` of a finished tile of L: an element that is not
+/// finite, or a pivot that is not positive. Success rests on this test of every element, and not on NaN reaching a
+/// pivot.
+template <class T>
+__device__ __forceinline__ bool row_is_bad(Columns<T> tile, int rows, bool diagonal) {
+  const int row = thread_id() % side;
+  T zeros[2] = {};
+#pragma unroll 8
+  for (int k = 0; k < side * side / block_threads; ++k) {
+    const int col = thread_id() / side + k * (block_threads / side);
+    if (!diagonal || col <= row) zeros[k % 2] = fma(tile(row, col), T{0}, zeros[k % 2]);
+  }
+  return row < rows && (zeros[0] + zeros[1] != 0 || (diagonal && !(tile(row, row) > 0)));
 }
 
 }  // namespace gamhal::cuda::tile

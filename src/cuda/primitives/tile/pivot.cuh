@@ -1,5 +1,5 @@
 // The square root at a Cholesky pivot, without a branch, so that the compiler can overlap it with the updates.
-// A pivot that is not positive gives NaN, which spreads to every later pivot and needs no early exit.
+// A pivot that is not positive gives NaN, and the factorization goes on, since it is judged at the end.
 #pragma once
 
 #include <limits>
@@ -16,7 +16,7 @@ __device__ __forceinline__ double polished(double d, double y) {
 
 __device__ __forceinline__ float polished(float d, float y) { return fma(0.5F * y, fma(-d * y, y, 1.0F), y); }
 
-/// 1/√d. Without `Subnormals`, which lengthens the chain by a quarter, a subnormal d gives NaN too.
+/// 1/√d. Without `Subnormals`, which lengthens the chain by a quarter, a subnormal d gives infinity.
 template <bool Subnormals = true, class T>
 __device__ __forceinline__ T reciprocal_root(T d) {
   constexpr T lift = 0x1p27;

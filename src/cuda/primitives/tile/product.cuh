@@ -9,6 +9,7 @@
 #include <type_traits>
 
 #include "cuda/primitives/ptx/mma.cuh"
+#include "cuda/primitives/tile/lift.cuh"
 #include "cuda/primitives/tile/tile.cuh"
 
 namespace gamhal::cuda::tile {
@@ -17,7 +18,7 @@ inline constexpr int fragment_rows = 16;
 /// Of a block that works on a tile: a warp for each row of fragments.
 inline constexpr int block_threads = side / fragment_rows * warp_size;
 
-/// A lane's share of a 16 × 8 block.
+/// A lane's share of a 16 × 8 block. Like a `Square`, it can be loaded from a narrower type.
 template <class T>
 struct Fragment {
   T v[4];
@@ -26,16 +27,21 @@ struct Fragment {
   [[nodiscard]] static __device__ int col(int e) { return lane_id() % 4 * 2 + e % 2; }
 
   /// The part of a block that starts at this lane's first element, for `load_at` and `store_at`.
-  static __device__ Columns<T> lane_corner(Columns<T> whole) { return whole.at(row(0), col(0)); }
+  template <class S>
+  static __device__ Columns<S> lane_corner(Columns<S> whole) {
+    return whole.at(row(0), col(0));
+  }
 
-  static __device__ Fragment load_at(Columns<T> corner) {
+  template <class S>
+  static __device__ Fragment load_at(Columns<S> corner) {
     return {{corner(0, 0), corner(0, 1), corner(8, 0), corner(8, 1)}};
   }
   __device__ void store_at(Columns<T> corner) const {
 #pragma unroll
     for (int e = 0; e < 4; ++e) corner(e / 2 * 8, e % 2) = v[e];
   }
-  static __device__ Fragment load(Columns<T> source, int top, int left) {
+  template <class S>
+  static __device__ Fragment load(Columns<S> source, int top, int left) {
     return load_at(lane_corner(source).at(top, left));
   }
   __device__ void store(Columns<T> target, int top, int left) const { store_at(lane_corner(target).at(top, left)); }
@@ -50,12 +56,19 @@ template <class T>
 struct alignas(2 * sizeof(T)) Square {
   T v[2];
 
-  static __device__ Square load_at(Columns<T> corner) { return {{corner(0, 0), corner(0, 1)}}; }
-  static __device__ Square load(Columns<T> source, int top, int left) {
+  template <class S>
+  static __device__ Square load_at(Columns<S> corner) {
+    return {{corner(0, 0), corner(0, 1)}};
+  }
+  template <class S>
+  static __device__ Square load(Columns<S> source, int top, int left) {
     return load_at(Fragment<T>::lane_corner(source).at(top, left));
   }
-  static __device__ Square load_transposed(Columns<T> source, int top, int left) {
-    return *reinterpret_cast<const Square*>(&source(top + Fragment<T>::col(0), left + Fragment<T>::row(0)));
+  template <class S>
+  static __device__ Square load_transposed(Columns<S> source, int top, int left) {
+    const auto pair =
+        *reinterpret_cast<const Pack<S, 2>*>(&source(top + Fragment<T>::col(0), left + Fragment<T>::row(0)));
+    return {{pair.v[0], pair.v[1]}};
   }
   __device__ Square operator-() const { return {{-v[0], -v[1]}}; }
   /// With zeros above the diagonal.
@@ -71,7 +84,7 @@ struct Fp64Product {
   using Value = double;
   using Prompt = Fp64Product;
 
-  static __device__ void add(Fragment<double>& c, const Fragment<double>& a, const Square<double>& b) {
+  static __device__ void add(Fragment<double>& c, const Fragment<double>& a, const Square<double>& b, NoLift = {}) {
     ptx::mma_16x8x8(c.v, {a.v[0], a.v[2], a.v[1], a.v[3]}, b.v);
   }
 };
@@ -80,14 +93,20 @@ struct Fp64Product {
 inline constexpr std::uint32_t tf32_mask = 0xffffe000U;
 inline constexpr std::uint32_t tf32_half_step = 0x1000U;
 
-/// fp32 accuracy from three TF32 products of the operands' high and low halves. TF32 has fp32's range, so nothing is
-/// scaled.
+/// fp32 accuracy from three TF32 products of the operands' high and low halves.
 template <bool Parallel = false>
 struct SplitProduct {
   using Value = float;
   using Prompt = SplitProduct<true>;
 
-  static __device__ void add(Fragment<float>& c, const Fragment<float>& a, const Square<float>& b) {
+  static __device__ void add(Fragment<float>& c, const Fragment<float>& a, const Square<float>& b, NoLift = {}) {
+    add(c, a, b, Lift{{1, 1}, {1, 1}});
+  }
+
+  static __device__ __forceinline__ void add(Fragment<float>& c, Fragment<float> a, const Square<float>& b,
+                                             const Lift& lift) {
+#pragma unroll
+    for (int e = 0; e < 4; ++e) a.v[e] *= lift.up[e / 2];
     // A is cut and B is rounded: cutting cannot overflow, and rounding leaves the dropped low × low term unbiased.
     const auto cut = [](float x) { return __float_as_uint(x) & tf32_mask; };
     const auto rounded = [](float x) { return (__float_as_uint(x) + tf32_half_step) & tf32_mask; };
@@ -103,17 +122,22 @@ struct SplitProduct {
     ptx::mma_16x8x8(sums[Parallel ? 1 : 0], a_high, b_low);
     ptx::mma_16x8x8(sums[Parallel ? 2 : 0], a_high, b_high);
 #pragma unroll
-    for (int e = 0; e < 4; ++e)
-      c.v[e] = Parallel ? (c.v[e] + sums[2][e]) + (sums[0][e] + sums[1][e]) : c.v[e] + sums[0][e];
+    for (int e = 0; e < 4; ++e) {
+      if (Parallel) c.v[e] = fma(sums[2][e], lift.down[e / 2], c.v[e]);
+      c.v[e] = fma(Parallel ? sums[0][e] + sums[1][e] : sums[0][e], lift.down[e / 2], c.v[e]);
+    }
   }
 };
 
-/// One product of operands rounded to 11 bits.
+/// One product of operands rounded to 11 bits, which has no low halves to lift. The rounding can turn NaN into zero, so
+/// nothing may rely on NaN spreading through it.
 struct OneProduct {
   using Value = float;
   using Prompt = OneProduct;
 
-  static __device__ void add(Fragment<float>& c, const Fragment<float>& a, const Square<float>& b) {
+  template <class AnyLift = NoLift>
+  static __device__ void add(Fragment<float>& c, const Fragment<float>& a, const Square<float>& b,
+                             const AnyLift& = {}) {
     const auto rounded = [](float x) { return __float_as_uint(x) + tf32_half_step; };
     ptx::mma_16x8x8(c.v, {rounded(a.v[0]), rounded(a.v[2]), rounded(a.v[1]), rounded(a.v[3])},
                     {rounded(b.v[0]), rounded(b.v[1])});

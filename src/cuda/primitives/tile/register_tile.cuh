@@ -1,6 +1,7 @@
 // A tile in registers: each of four warps holds 16 whole rows, so a triangular solve needs no barrier.
 #pragma once
 
+#include "cuda/primitives/tile/band.cuh"
 #include "cuda/primitives/tile/product.cuh"
 
 namespace gamhal::cuda::tile {
@@ -29,39 +30,76 @@ struct RegisterTile {
     return loaded;
   }
 
+  template <int First = 0, int End = blocks>
   __device__ __forceinline__ void store(Columns<T> target) const {
 #pragma unroll
-    for (int b = 0; b < blocks; ++b) f[b].store(target, top(), b * block);
+    for (int b = First; b < End; ++b) f[b].store(target, top(), b * block);
   }
 };
 
-/// The rows of a tile-high band of a column-major matrix whose columns are 16-byte aligned.
+/// A long sum, whose error does not grow with its length even when its terms are alike. Every `block_columns` its
+/// leading half of bits moves out of the running sum, which stays small. So it takes only half as many registers again.
 template <class T>
-struct Band {
-  const T* data;
-  int leading;
-  int rows;
+class BlockedSum {
+ public:
+  static constexpr int block_columns = 256;
+
+  RegisterTile<T> running{};
+
+  __device__ __forceinline__ void settle() {
+    int k = 0;
+    running.for_each([&](T& rest, int /*row*/, int /*col*/) {
+      const T before = leading(k);
+      set_leading(k, before + rest);
+      rest += before - leading(k++);
+    });
+  }
+
+  /// Adds `term(row, col)` to each element, and leaves the whole sum in `running`.
+  template <class Term>
+  __device__ __forceinline__ void finish(const Term& term) {
+    int k = 0;
+    running.for_each([&](T& rest, int row, int col) { rest += leading(k++) + term(row, col); });
+#pragma unroll
+    for (unsigned& word : words_) word = 0;
+  }
+
+ private:
+  static constexpr bool fp64 = std::is_same_v<T, double>;
+
+  [[nodiscard]] __device__ __forceinline__ T leading(int k) const {
+    if constexpr (fp64) {
+      return __hiloint2double(static_cast<int>(words_[k]), 0);
+    } else {
+      return __uint_as_float(k % 2 == 0 ? words_[k / 2] << 16U : words_[k / 2] & 0xffff0000U);
+    }
+  }
+
+  __device__ __forceinline__ void set_leading(int k, T value) {
+    if constexpr (fp64) {
+      words_[k] = static_cast<unsigned>(__double2hiint(value));
+    } else {
+      words_[k / 2] = __byte_perm(words_[k / 2], __float_as_uint(value), k % 2 == 0 ? 0x3276 : 0x7610);
+    }
+  }
+
+  unsigned words_[sizeof(RegisterTile<T>) / 2 / sizeof(unsigned)] = {};
 };
 
-/// The shared memory of `accumulate`: a ring of slabs, each some columns of A and the same columns of B.
-template <class T>
-struct Pipeline {
-  static constexpr int depth = 16;  ///< Columns in a slab.
-  static constexpr int stages = 4;
-  static constexpr int columns = stages * 2 * depth;
-};
-
-/// sum += A Bᵀ over columns [first, end), which are multiples of `side`. The block must be synchronized before.
-template <class Product, int Threads, class T>
-__device__ __forceinline__ void accumulate(RegisterTile<T>& sum, Columns<T> ring, Band<T> a, Band<T> b, int first,
-                                           int end) {
+/// sum += A Bᵀ over columns [first, end), in whole slabs. `reached(col)` is called once the columns before `col` are
+/// in the sum. The block must be synchronized before.
+template <class Product, int Threads, class T, class Operand, class AnyLift = NoLift, class Reached = Nothing>
+__device__ __forceinline__ void accumulate(RegisterTile<typename Product::Value>& sum, Columns<T> ring,
+                                           const Operand& a, const Operand& b, int first, int end,
+                                           const AnyLift& lift = {}, const Reached& reached = {}) {
+  using Value = typename Product::Value;
   constexpr int depth = Pipeline<T>::depth;
   constexpr int stages = Pipeline<T>::stages;
   const auto slab = [&](int col) { return ring.from(col / depth % stages * 2 * depth); };
   const auto start = [&](int col) {
     if (col < end) {
-      start_load<Threads, depth>(slab(col), a.data + Index{col} * a.leading, a.leading, a.rows);
-      start_load<Threads, depth>(slab(col).from(depth), b.data + Index{col} * b.leading, b.leading, b.rows);
+      a.template start<Threads>(slab(col), col);
+      b.template start<Threads>(slab(col).from(depth), col);
     }
     ptx::commit_copies();
   };
@@ -76,26 +114,29 @@ __device__ __forceinline__ void accumulate(RegisterTile<T>& sum, Columns<T> ring
     const Columns<T> current = slab(col);
 #pragma unroll
     for (int k = 0; k < depth; k += block) {
-      const auto rows = Fragment<T>::load(current, RegisterTile<T>::top(), k);
+      const auto rows = Fragment<Value>::load(current, RegisterTile<T>::top(), k);
 #pragma unroll
-      for (int j = 0; j < RegisterTile<T>::blocks; ++j)
-        Product::add(sum.f[j], rows, Square<T>::load(current, j * block, depth + k));
+      for (int j = 0; j < RegisterTile<T>::blocks; ++j) {
+        Product::add(sum.f[j], rows, Square<Value>::load(current, j * block, depth + k), lift);
+      }
     }
+    reached(col + depth);
   }
 }
 
 /// Puts the inverse of each diagonal square of L where `solve_register_tile` needs it. `inverses` may be L's own tile.
-/// A thread works out one column.
+/// A thread works out one column, times its own pivot, so that nothing depends on the ratio of two rows' scales.
 template <class T>
 __device__ __forceinline__ void invert_squares(Columns<T> lower, Columns<T> inverses) {
   if (thread_id() >= side) return;
   const int left = thread_id() / block * block;
   const int unit = thread_id() % block;
   const Corner corner = inverse_square(left);
-  const T reciprocal = T{1} / lower(thread_id(), thread_id());
+  const T pivot = lower(thread_id(), thread_id());
+  const T reciprocal = T{1} / pivot;
   T w[block];
 #pragma unroll
-  for (int i = 0; i < block; ++i) w[i] = static_cast<T>(i == unit);
+  for (int i = 0; i < block; ++i) w[i] = i == unit ? pivot : T{0};
 #pragma unroll
   for (int j = 0; j < block; ++j) {
     w[j] *= __shfl_sync(all_lanes, reciprocal, j, block);
@@ -103,53 +144,81 @@ __device__ __forceinline__ void invert_squares(Columns<T> lower, Columns<T> inve
     for (int i = j + 1; i < block; ++i) w[i] = fma(-lower(left + i, left + j), w[j], w[i]);
   }
 #pragma unroll
-  for (int j = 0; j < block; ++j) inverses(corner.top + unit, corner.left + j) = w[j];
+  for (int j = 0; j < block; ++j) inverses(corner.top + unit, corner.left + j) = w[j] * reciprocal;
 }
 
 /// Replaces X by X L⁻ᵀ. `inverses` holds those of L's diagonal squares, where `inverse_square` says. A product with an
 /// inverse is not backward stable, so each is corrected once from its residual.
-template <class Product, class T>
-__device__ __forceinline__ void solve_register_tile(RegisterTile<T>& x, Columns<T> lower, Columns<T> inverses) {
-  using Accurate = typename AccurateProduct<T>::Prompt;
+///
+/// The steps from `First` to `End` read only those `block`s of L's columns, and finish those fragments of X.
+template <class Product, int First = 0, int End = side / block, class Value, class T, class AnyLift = NoLift>
+__device__ __forceinline__ void solve_register_tile(RegisterTile<Value>& x, Columns<T> lower, Columns<T> inverses,
+                                                    const AnyLift& lift = {}) {
+  using Accurate = typename AccurateProduct<Value>::Prompt;
 #pragma unroll
-  for (int j = 0; j < RegisterTile<T>::blocks; ++j) {
+  for (int j = First; j < End; ++j) {
     const Corner corner = inverse_square(j * block);
-    const auto inverse = Square<T>::load_transposed(inverses, corner.top, corner.left);
-    Fragment<T> solved{};
-    Accurate::add(solved, x.f[j], inverse);
-    Accurate::add(x.f[j], -solved, Square<T>::load(lower, j * block, j * block).lower());
-    Accurate::add(solved, x.f[j], inverse);
+    const auto inverse = Square<Value>::load_transposed(inverses, corner.top, corner.left);
+    Fragment<Value> solved{};
+    Accurate::add(solved, x.f[j], inverse, lift);
+    Accurate::add(x.f[j], -solved, Square<Value>::load(lower, j * block, j * block).lower(), lift);
+    Accurate::add(solved, x.f[j], inverse, lift);
     x.f[j] = solved;
 #pragma unroll
-    for (int i = j + 1; i < RegisterTile<T>::blocks; ++i) {
-      const auto below = Square<T>::load(lower, i * block, j * block);
+    for (int i = j + 1; i < RegisterTile<Value>::blocks; ++i) {
+      const auto below = Square<Value>::load(lower, i * block, j * block);
       if (i == j + 1) {
-        Product::Prompt::add(x.f[i], -solved, below);
+        Product::Prompt::add(x.f[i], -solved, below, lift);
       } else {
-        Product::add(x.f[i], -solved, below);
+        Product::add(x.f[i], -solved, below, lift);
       }
     }
   }
 }
 
-/// Subtracts X Xᵀ from the lower half of a tile. `copy` holds all of X. Warp w takes time in proportion to
-/// w + 1.
-template <class Product, class T>
-__device__ __forceinline__ void subtract_gram(Columns<T> target, const RegisterTile<T>& x, Columns<T> copy) {
-#pragma unroll 1
-  for (int left = 0; left <= RegisterTile<T>::top(); left += fragment_rows) {
-    Fragment<T> sums[2] = {};
+/// X Xᵀ on and below the diagonal of a tile: ten pairs of fragments, dealt out to the four warps.
+template <class T>
+class LowerGram {
+ public:
+  /// Adds the products of columns [first, end) of X.
+  template <class Product, class Rows>
+  __device__ __forceinline__ void add(Columns<T> x, int first, int end, const Rows& tiny) {
+    for_pairs([&](Fragment<T>(&sums)[2], int top, int left) {
+      const auto lift = tiny.at(top);
 #pragma unroll
-    for (int k = 0; k < RegisterTile<T>::blocks; ++k) {
+      for (int col = first; col < end; col += block) {
+        const auto rows = Fragment<T>::load(x, top, col);
 #pragma unroll
-      for (int j = 0; j < 2; ++j) Product::add(sums[j], x.f[k], Square<T>::load(copy, left + j * block, k * block));
-    }
+        for (int j = 0; j < 2; ++j) Product::add(sums[j], rows, Square<T>::load(x, left + j * block, col), lift);
+      }
+    });
+  }
+
+  __device__ __forceinline__ void subtract_from(Columns<T> target) {
+    for_pairs([&](Fragment<T>(&sums)[2], int top, int left) {
+      const Fragment<T> before[2] = {Fragment<T>::load(target, top, left),
+                                     Fragment<T>::load(target, top, left + block)};
 #pragma unroll
-    for (int j = 0; j < 2; ++j) {
-      (Fragment<T>::load(target, RegisterTile<T>::top(), left + j * block) - sums[j])
-          .store(target, RegisterTile<T>::top(), left + j * block);
+      for (int j = 0; j < 2; ++j) (before[j] - sums[j]).store(target, top, left + j * block);
+    });
+  }
+
+ private:
+  static constexpr int warps = block_threads / warp_size;
+  static constexpr int pairs = warps * (warps + 1) / 2;
+  static constexpr int share = (pairs + warps - 1) / warps;
+
+  template <class Visit>
+  __device__ __forceinline__ void for_pairs(const Visit& visit) {
+#pragma unroll
+    for (int k = 0; k < share; ++k) {
+      const int number = k * warps + warp_id() % warps;
+      const int band = (number >= 1 ? 1 : 0) + (number >= 3 ? 1 : 0) + (number >= 6 ? 1 : 0);
+      if (number < pairs) visit(sums_[k], band * fragment_rows, (number - band * (band + 1) / 2) * fragment_rows);
     }
   }
-}
+
+  Fragment<T> sums_[share][2] = {};
+};
 
 }  // namespace gamhal::cuda::tile

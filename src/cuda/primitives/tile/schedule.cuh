@@ -40,10 +40,10 @@ __device__ __forceinline__ int wait_for(const int* one, int one_least, const int
   });
 }
 
-/// Synchronizes the block, and publishes what it has written. The first warp pays for the fence.
-__device__ __forceinline__ void publish(int* counter, int value) {
+/// Synchronizes the block, and publishes what it has written. The warp of `thread` pays for the fence.
+__device__ __forceinline__ void publish(int* counter, int value, int thread = 0) {
   __syncthreads();
-  if (thread_id() == 0) ptx::store_release(counter, value);
+  if (thread_id() == thread) ptx::store_release(counter, value);
 }
 
 }  // namespace gamhal::cuda::tile

@@ -21,6 +21,12 @@ struct Columns {
   [[nodiscard]] __device__ Columns from(int col) const { return {data + col * stride}; }
 };
 
+/// The hook that does nothing.
+struct Nothing {
+  template <class T>
+  __device__ void operator()(const T& /*argument*/) const {}
+};
+
 struct Corner {
   int top;
   int left;
@@ -93,18 +99,25 @@ __device__ __forceinline__ void extend_with_identity(Columns<T> target, int size
 }
 
 /// Stores `rows` × `cols` into a column-major matrix whose columns are 16-byte aligned and padded to whole packs.
+/// Returns false if this thread met a value that is not finite.
 template <int Threads, class T>
-__device__ __forceinline__ void store(T* target, int leading, Columns<T> source, int rows, int cols) {
+__device__ __forceinline__ bool store(T* target, int leading, Columns<T> source, int rows, int cols) {
   constexpr int packs = side / pack_size<T>;
   const int row = thread_id() % packs * pack_size<T>;
   const int first_col = thread_id() / packs;
-  if (row >= rows) return;
+  if (row >= rows) return true;
+  Pack<T> zero_if_finite{};
   T* to = target + (row + first_col * leading);
 #pragma unroll 8
   for (int col = 0; col < side; col += Threads / packs) {
     const auto pack = *reinterpret_cast<const Pack<T>*>(&source(row, first_col + col));
     if (first_col + col < cols) *reinterpret_cast<Pack<T>*>(to + col * leading) = pack;
+#pragma unroll
+    for (int e = 0; e < pack_size<T>; ++e) zero_if_finite.v[e] = fma(pack.v[e], T{0}, zero_if_finite.v[e]);
   }
+#pragma unroll
+  for (int e = 1; e < pack_size<T>; ++e) zero_if_finite.v[0] += zero_if_finite.v[e];
+  return zero_if_finite.v[0] == 0;
 }
 
 }  // namespace gamhal::cuda::tile

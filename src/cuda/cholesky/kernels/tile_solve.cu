@@ -1,0 +1,133 @@
+// The solves for many right-hand sides. A block owns one tile of Xᵀ: 64 right-hand sides by 64 unknowns. Like a tile of
+// the factorization, it sums its history on tensor cores as the tiles before it appear, and then solves against the
+// diagonal tile.
+//
+// The back sweep is the forward one on the unknowns in reverse order, in which Lᵀ is lower triangular. fp32 data is
+// multiplied in fp64, so the scale of a right-hand side does not matter.
+#include "cuda/cholesky/kernels/logdet.cuh"
+#include "cuda/cholesky/kernels/sweeps.hpp"
+#include "cuda/primitives/launch.cuh"
+#include "cuda/primitives/report.cuh"
+#include "cuda/primitives/tile/inverse.cuh"
+
+namespace gamhal::cuda {
+namespace {
+
+using tile::side;
+constexpr int threads = tile::block_threads;
+
+/// Xᵀ Lᵀ = Bᵀ.
+template <class T>
+struct Sweep {
+  DeviceView<const T> lower;
+  DeviceView<const T> b_transposed;
+  DeviceView<T> x_transposed;
+  DeviceView<double> logdet;
+  int* counters;
+  Reporter reporter;
+};
+
+template <class T>
+DeviceView<T> with_columns_reversed(DeviceView<T> v) {
+  v.data = v.address(0, v.cols - 1);
+  v.col_stride = -v.col_stride;
+  return v;
+}
+
+template <class T>
+__device__ __forceinline__ void load_diagonal(tile::Columns<T> target, DeviceView<const T> square) {
+  const tile::StridedBand<T> band{.view = square, .highest_diagonal = 0};
+#pragma unroll 1
+  for (int col = 0; col < side; col += tile::Pipeline<T>::depth) band.template start<threads>(target.from(col), col);
+  tile::finish_loads();
+  tile::extend_with_identity(target, static_cast<int>(square.rows));
+  tile::invert_squares(target, target);
+}
+
+/// Tasks go tile of unknowns by tile of unknowns. One for each member comes first, for its status and log-determinant.
+template <class T>
+__global__ void __launch_bounds__(threads, 2) solve_tile(const __grid_constant__ Sweep<T> job) {
+  const auto batch = static_cast<int>(job.lower.batch);
+  const int ticket = tile::take_ticket(job.counters) - batch;
+  if (ticket < 0) {
+    if (thread_id() == 0) report_failed_factor(job.reporter, ticket + batch);
+    if (!job.logdet.empty()) write_logdet(job.lower.member(ticket + batch), job.logdet.address(ticket + batch, 0));
+    return;
+  }
+  const auto groups = static_cast<int>(ceil_div(job.x_transposed.rows, side));
+  const int step = ticket / (batch * groups);
+  const int chain = ticket % (batch * groups);
+  const int member = chain / groups;
+  int* const finished = job.counters + (1 + chain) * sweep_header_elements;
+  const Index top = Index{chain % groups} * side;
+  const Index left = Index{step} * side;
+  const int rows = tile::extent(job.x_transposed.rows, top);
+  const int size = tile::extent(job.lower.rows, left);
+
+  const tile::Columns<T> ring{ptx::dynamic_shared<T>()};
+  const tile::Columns<T> diagonal = ring.from(tile::Pipeline<T>::columns);
+  load_diagonal(diagonal, job.lower.member(member).block(left, left, size, size));
+
+  tile::BlockedSum<double> sum;
+  tile::RegisterTile<double>& x = sum.running;
+  x.for_each([&](double& value, int i, int j) {
+    value = i < rows && j < size ? -*job.b_transposed.address(top + i, left + j, member) : 0;
+  });
+  sum.settle();
+  const tile::StridedBand<T> known{job.x_transposed.member(member).block(top, 0, rows, left)};
+  const tile::StridedBand<T> band{job.lower.member(member).block(left, 0, size, left)};
+  for (int done = 0; done < step;) {
+    const int ready = tile::wait_for(finished, done + 1, finished, done + 1);
+    tile::accumulate<tile::Fp64Product, threads>(x, ring, known, band, done * side, ready * side, tile::NoLift{},
+                                                 [&](int col) {
+                                                   if (col % sum.block_columns == 0) sum.settle();
+                                                 });
+    done = ready;
+  }
+  sum.finish([](int /*row*/, int /*col*/) { return 0.0; });
+
+  __syncthreads();
+  tile::solve_register_tile<tile::Fp64Product>(x, diagonal, diagonal);
+  bool finite = true;
+  x.for_each([&](double negated, int i, int j) {
+    if (i >= rows || j >= size) return;
+    const auto value = static_cast<T>(0 - negated);
+    *job.x_transposed.address(top + i, left + j, member) = value;
+    finite = finite && isfinite(value);
+  });
+  tile::publish(finished, step + 1);
+  if (!__all_sync(all_lanes, finite) && lane_id() == 0) {
+    report(job.reporter, member, status_word::result_failure(Errc::not_finite));
+  }
+}
+
+template <class T>
+cudaError_t launch_sweep(cudaStream_t stream, const Sweep<T>& job) {
+  const Index tasks = job.lower.batch * (1 + ceil_div(job.lower.rows, side) * ceil_div(job.x_transposed.rows, side));
+  return launch(solve_tile<T>, {stream, dim3(static_cast<unsigned>(tasks)), threads, tile::inverse_shared_bytes<T>},
+                job);
+}
+
+}  // namespace
+
+template <class T>
+cudaError_t solve_by_tiles(cudaStream_t stream, const SweepJob<T>& job) {
+  Sweep<T> sweep{job.lower,   job.b.transposed(), job.x.transposed(), job.logdet, reinterpret_cast<int*>(job.workspace),
+                 job.reporter};
+  if (job.sweeps.forward) {
+    const cudaError_t status = launch_sweep(stream, sweep);
+    if (status != cudaSuccess || !job.sweeps.back) return status;
+    sweep.b_transposed = sweep.x_transposed;
+    sweep.logdet = {};
+    sweep.counters += tile_solve_words(job.x.cols, job.x.batch) / 2;
+  }
+  sweep.lower = with_columns_reversed(with_columns_reversed(job.lower).transposed());
+  sweep.b_transposed = with_columns_reversed(sweep.b_transposed);
+  sweep.x_transposed = with_columns_reversed(sweep.x_transposed);
+  return launch_sweep(stream, sweep);
+}
+
+template cudaError_t solve_by_tiles(cudaStream_t, const SweepJob<float>&);
+template cudaError_t solve_by_tiles(cudaStream_t, const SweepJob<double>&);
+
+}  // namespace gamhal::cuda
