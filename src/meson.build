@@ -50,7 +50,6 @@ libgamhal = library(
   include_directories: [public_includes, private_includes],
   dependencies: [outcome_dep, threads_dep, cuda_runtime_dep],
   cpp_args: '-DGAMHAL_VERSION="@0@"'.format(meson.project_version()),
-  build_rpath: ':'.join(cuda_folders),
   kwargs: export_options,
 )
 gamhal_dep = declare_dependency(link_with: libgamhal, include_directories: public_includes, dependencies: outcome_dep)

@@ -28,18 +28,13 @@ have_cuda = cuda_dep.found()
 
 # Programs link all of cuda_dep. The library takes only the static runtime, and opens the rest when it needs them.
 cuda_runtime_dep = dependency('', required: false)
-cuda_folders = []
 
 if have_cuda
-  fs = import('fs')
-  toolkit = fs.parent(fs.parent(nvcc.full_path()))
-  cuda_folders = [toolkit / 'lib64', toolkit / 'lib']
   cuda_runtime_dep = [
-    cpp.find_library('cudart_static', dirs: cuda_folders),
+    # Meson 1.0 always adds the shared runtime. When that comes second, the linker finds no use for it.
+    dependency('cuda', modules: ['cudart_static', 'cudart'], include_type: 'system'),
     cpp.find_library('dl'),
     cpp.find_library('rt'),
-    # Last, since Meson 1.0 leaves the shared libraries in it. The linker then finds no use for them.
-    cuda_dep.partial_dependency(compile_args: true, includes: true),
   ]
 
   nvcc_args = [

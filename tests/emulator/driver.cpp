@@ -77,7 +77,7 @@ cudaError_t cudaSetDevice(int ordinal) {
 
 cudaError_t cudaDeviceReset() {
   ++primary().id;
-  emulator::free_all_allocations();
+  emulator::reset_runtime();
   return cudaSuccess;
 }
 

@@ -30,7 +30,7 @@ class GuardedMemory {
   std::byte* data_;
 };
 
-/// Those of the runtime, which defines it.
-void free_all_allocations();
+/// Ends all allocations, streams and events. Defined in runtime.cpp.
+void reset_runtime();
 
 }  // namespace emulator

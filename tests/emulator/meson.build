@@ -1,3 +1,5 @@
+fs = import('fs')
+
 assert(have_cuda, 'the emulator needs the CUDA toolkit, though no GPU')
 assert(host_machine.system() == 'linux' and host_machine.cpu_family() == 'x86_64', 'the emulator needs Linux on x86-64')
 
@@ -12,7 +14,7 @@ compile_emulated = generator(
     '-fsanitize=alignment,bounds', '-fno-sanitize-recover',
     '-I' + meson.current_source_dir() / 'include',
     '-I' + meson.project_source_root() / 'include', '-I' + meson.project_source_root() / 'src',
-    '-idirafter', toolkit / 'include', '-include', 'emulator/prelude.hpp',
+    '-idirafter', fs.parent(fs.parent(nvcc.full_path())) / 'include', '-include', 'emulator/prelude.hpp',
     '@EXTRA_ARGS@', '-MD', '-MF', '@DEPFILE@', '-x', 'c++', '-c', '@INPUT@', '-o', '@OUTPUT@',
   ],
 )

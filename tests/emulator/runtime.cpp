@@ -33,6 +33,7 @@ struct State {
   std::map<const std::byte*, Allocation> allocations;
   std::size_t used_bytes = 0;
   std::map<const void*, std::size_t> shared_limits;
+  std::map<const void*, std::shared_ptr<void>> streams_and_events;
 };
 
 /// Never destroyed, since a static Device may free its memory late.
@@ -95,6 +96,20 @@ cudaError_t give(T* out, std::type_identity_t<T> value) {
   return cudaSuccess;
 }
 
+template <class T>
+cudaError_t create(T** out) {
+  const auto made = std::make_shared<T>();
+  const std::lock_guard lock(state().mutex);
+  state().streams_and_events.emplace(made.get(), made);
+  return give(out, made.get());
+}
+
+cudaError_t destroy(const void* handle) {
+  const std::lock_guard lock(state().mutex);
+  if (state().streams_and_events.erase(handle) == 0) emulator::fail("destroying a stream or an event that has ended");
+  return cudaSuccess;
+}
+
 cudaDeviceProp properties() {
   cudaDeviceProp device{};
   std::ranges::copy(std::string_view("CPU emulator"), std::begin(device.name));
@@ -116,11 +131,12 @@ cudaDeviceProp properties() {
 
 namespace emulator {
 
-void free_all_allocations() {
+void reset_runtime() {
   const std::lock_guard lock(state().mutex);
   state().allocations.clear();
   state().used_bytes = 0;
   state().shared_limits.clear();
+  state().streams_and_events.clear();
 }
 
 cudaError_t launch_grid(const cudaLaunchConfig_t& config, const void* kernel, const std::function<void()>& body) {
@@ -265,20 +281,10 @@ struct CUevent_st {
   Clock::time_point time;
 };
 
-// NOLINTBEGIN(cppcoreguidelines-owning-memory)
-cudaError_t cudaStreamCreate(cudaStream_t* stream) { return give(stream, new CUstream_st); }
-cudaError_t cudaEventCreate(cudaEvent_t* event) { return give(event, new CUevent_st); }
-
-cudaError_t cudaStreamDestroy(cudaStream_t stream) {
-  delete stream;
-  return cudaSuccess;
-}
-
-cudaError_t cudaEventDestroy(cudaEvent_t event) {
-  delete event;
-  return cudaSuccess;
-}
-// NOLINTEND(cppcoreguidelines-owning-memory)
+cudaError_t cudaStreamCreate(cudaStream_t* stream) { return create(stream); }
+cudaError_t cudaEventCreate(cudaEvent_t* event) { return create(event); }
+cudaError_t cudaStreamDestroy(cudaStream_t stream) { return destroy(stream); }
+cudaError_t cudaEventDestroy(cudaEvent_t event) { return destroy(event); }
 
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned) { return cudaStreamCreate(stream); }
 cudaError_t cudaStreamCreateWithPriority(cudaStream_t* stream, unsigned, int) { return cudaStreamCreate(stream); }
