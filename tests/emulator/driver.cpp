@@ -1,4 +1,4 @@
-// The driver's contexts: which one is current on each thread, and which life of the primary one this is.
+// The driver: which context is current on each thread, which life of the primary one this is, and where a pointer is.
 #include <cuda.h>
 #include <cuda_runtime_api.h>
 #include <pthread.h>
@@ -54,6 +54,18 @@ CUresult create(CUcontext* context, CUexecAffinityParam* /*limits*/, int /*count
 
 CUresult destroy(CUcontext /*context*/) { return set_current(nullptr); }
 
+CUresult describe_pointer(unsigned count, const CUpointer_attribute* attributes, void* const* values,
+                          const void* pointer) {
+  cudaPointerAttributes found{};
+  cudaPointerGetAttributes(&found, pointer);
+  for (unsigned k = 0; k < count; ++k) {
+    const bool wants_type = attributes[k] == CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
+    if (!wants_type && attributes[k] != CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL) return CUDA_ERROR_NOT_SUPPORTED;
+    *static_cast<int*>(values[k]) = wants_type ? static_cast<int>(found.type) : found.device;
+  }
+  return CUDA_SUCCESS;
+}
+
 }  // namespace
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
@@ -63,6 +75,7 @@ cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** function, 
   const std::map<std::string_view, void*> known{{"cuCtxGetCurrent", reinterpret_cast<void*>(get_current)},
                                                 {"cuCtxSetCurrent", reinterpret_cast<void*>(set_current)},
                                                 {"cuCtxGetId", reinterpret_cast<void*>(get_id)},
+                                                {"cuPointerGetAttributes", reinterpret_cast<void*>(describe_pointer)},
                                                 {"cuCtxCreate", reinterpret_cast<void*>(create)},
                                                 {"cuCtxDestroy", reinterpret_cast<void*>(destroy)}};
   *function = known.contains(name) ? known.at(name) : nullptr;

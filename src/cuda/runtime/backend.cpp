@@ -1,9 +1,27 @@
 #include "cuda/runtime/backend.hpp"
 
+#include <array>
+
 #include "cuda/fp4/backend.hpp"
+#include "cuda/primitives/driver.hpp"
 #include "cuda/transfer/transfer.hpp"
 
 namespace gamhal::cuda {
+namespace {
+
+/// Asks the driver, which needs no current context for this. That saves a microsecond of each plan call.
+bool is_device_memory(const void* pointer, int ordinal) {
+  static auto* const query = driver_function<decltype(cuPointerGetAttributes)>("cuPointerGetAttributes");
+  unsigned type = 0;
+  int owner = -1;
+  std::array attributes{CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
+  std::array<void*, 2> values{&type, &owner};
+  const CUresult status =
+      query(attributes.size(), attributes.data(), values.data(), reinterpret_cast<CUdeviceptr>(pointer));
+  return status == CUDA_SUCCESS && type == CU_MEMORYTYPE_DEVICE && owner == ordinal;
+}
+
+}  // namespace
 
 Backend::Backend(const std::shared_ptr<Context>& context, int copy_threads)
     : context_(context),
@@ -22,6 +40,7 @@ Result<std::shared_ptr<void>> Backend::allocate(std::size_t bytes) {
 }
 
 Result<bool> Backend::can_address(const void* pointer) {
+  if (!in_forked_child() && is_device_memory(pointer, info().ordinal)) return true;
   GAMHAL_TRY(const auto scope, context_->enter());
   cudaPointerAttributes attributes{};
   GAMHAL_TRY(checked(cudaPointerGetAttributes(&attributes, pointer), "cudaPointerGetAttributes"));
