@@ -56,6 +56,7 @@ CholeskyRoute choose_cholesky_route(const GpuTraits& gpu, const hal::CholeskySha
   route.panel = route.kernel == CholeskyKernel::panels ? panel : shape.n;
   route.panel_group = group_width(tuning, shape.n, fp32);
   route.has_one_product = fp32 && shape.n >= one_product_from;
+  route.overlaps_solve = route.kernel == CholeskyKernel::tiles && gpu.early_launches;
   // A batch fills the GPU with few right-hand sides at a time.
   route.sweep_columns = std::clamp<Index>(tile::side / shape.batch / 4 * 4, 4, tile::side);
   route.most_swept_columns = std::clamp<Index>(tuning.most_swept_elements / shape.n, 8, 2 * Index{tile::side});

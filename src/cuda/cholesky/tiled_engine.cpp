@@ -148,10 +148,11 @@ class TiledCholesky final : public CholeskyEngine<T> {
     return checked(factor_tiles(this->context().stream(), job), "the tile kernel");
   }
 
-  /// `cleared` says that the workspace is ready for the first part.
+  /// `cleared` says that the factorization was queued just before, and has made the workspace ready for the first part.
   Result<> solve_in_parts(const Reporter& reporter, const hal::CholeskySolve<T>& work, bool cleared) {
     const auto l = this->storage();
     int* const workspace = this->log().extra() + flag_words();
+    const bool follows = this->route().overlaps_solve && !trial_log_;
     for (Index first = 0; first < work.x.cols; first += columns_at_once(work)) {
       const Index cols = std::min(columns_at_once(work), work.x.cols - first);
       if (first > 0 || !cleared) {
@@ -163,7 +164,8 @@ class TiledCholesky final : public CholeskyEngine<T> {
                             first == 0 ? work.logdet : DeviceView<double>{},
                             reinterpret_cast<T*>(workspace),
                             reporter,
-                            work.sweeps};
+                            work.sweeps,
+                            first == 0 && cleared && follows ? this->log().extra() : nullptr};
       const auto solve = by_sweeps(work) ? solve_by_sweeps<T> : solve_by_tiles<T>;
       GAMHAL_TRY(checked(solve(this->context().stream(), job), "the triangular solves"));
     }

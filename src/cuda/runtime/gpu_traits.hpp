@@ -23,6 +23,7 @@ struct GpuTraits {
   int multiprocessors = 0;
   std::size_t shared_bytes_per_block = 0;
   bool clusters = false;
+  bool early_launches = false;      ///< Programmatic dependent launch.
   bool tensor_copies = false;       ///< The tensor memory accelerator, TMA.
   bool warpgroup_products = false;  ///< wgmma and setmaxnreg.
   bool fast_fp64 = false;           ///< Whether fp64 runs at a quarter of the rate of fp32, or more.

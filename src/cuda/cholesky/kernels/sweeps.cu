@@ -3,7 +3,7 @@
 // waited. That product is not backward stable, so it is corrected once from its residual.
 #include "cuda/cholesky/kernels/sweeps.hpp"
 
-#include "cuda/cholesky/kernels/logdet.cuh"
+#include "cuda/cholesky/kernels/following.cuh"
 #include "cuda/primitives/launch.cuh"
 #include "cuda/primitives/messages.cuh"
 #include "cuda/primitives/report.cuh"
@@ -35,10 +35,13 @@ struct Shared {
   [[nodiscard]] __device__ tile::Columns<T> inverse_transpose() { return {reinterpret_cast<T*>(tiles[1])}; }
 };
 
-/// Writes L⁻ᵀ for a tile L. Each row is solved times its own pivot, so that nothing depends on the ratio of two rows'
-/// scales. The block must be synchronized before, and is after.
+/// Loads a tile L, and writes L⁻ᵀ. Each row is solved times its own pivot, so that nothing depends on the ratio of two
+/// rows' scales. The block is synchronized after.
 template <class T>
-__device__ __forceinline__ void invert(tile::Columns<T> lower, tile::Columns<T> target) {
+__device__ __forceinline__ void invert(DeviceView<const T> source, tile::Columns<T> lower, tile::Columns<T> target) {
+  tile::start_gather<threads>(lower, source, true);
+  tile::finish_loads();
+  tile::extend_with_identity(lower, static_cast<int>(source.rows));
   tile::invert_squares(lower, target);
   __syncthreads();
   const bool has_rows = tile::RegisterTile<T>::top() < side;
@@ -80,6 +83,17 @@ class Sweep {
   /// Solves the unknowns of the `steps`-th tile in the order of this sweep.
   __device__ __forceinline__ void run(int steps) const {
     const int own = tile_of(steps);
+    // The band comes first only if the diagonal tile is still being factored, which nothing else would hide.
+    const auto flags = TileFlags::of(job_.factor_flags, n_, chain_.member);
+    const bool follows = job_.factor_flags != nullptr;
+    const bool band_first = follows && wait_for_factor(flags.factored(own), Back ? side : 0) < side;
+    if (band_first) {
+      wait_for_factor(flags.finished(own), own);
+    } else {
+      invert_diagonal(own);
+    }
+    if (Back && follows && steps > 0) wait_for_factor(flags.factored(tiles_ - 1), side);
+
     const int row = own * side + unknown();
     const Index col = chain_.first_col + part();
     const bool real = keeps() && row < n_ && col < job_.x.cols;
@@ -92,6 +106,11 @@ class Sweep {
 
     Terms inverse;
     const T band = sum_band(own, steps, inverse);
+    if (!Back && band_first) {
+      wait_for_factor(flags.factored(own), side);
+      invert_diagonal(own);
+      inverse = terms_of<Back>(shared_.inverse_transpose());
+    }
     r = real ? r - band : T{0};
     T x = multiply(inverse, r, steps);
     const T residual = r - multiply(terms_of<!Back>(shared_.diagonal()), x, steps + 1);
@@ -110,6 +129,12 @@ class Sweep {
   struct Terms {
     Pack<T> l[packs];
   };
+
+  __device__ __forceinline__ void invert_diagonal(int own) const {
+    const Index top = Index{own} * side;
+    invert(job_.lower.member(chain_.member).block(top, top, tile::extent(n_, top), tile::extent(n_, top)),
+           shared_.diagonal(), shared_.inverse_transpose());
+  }
 
   [[nodiscard]] static __device__ int unknown() { return thread_id() / parts; }
   [[nodiscard]] static __device__ int part() { return thread_id() % parts; }
@@ -274,8 +299,7 @@ __global__ void __launch_bounds__(threads, sizeof(T) == 4 ? 3 : 2) sweep_tile(co
   const auto batch = static_cast<int>(job.lower.batch);
   const int ticket = tile::take_ticket(reinterpret_cast<int*>(job.workspace));
   if (ticket < batch) {
-    if (thread_id() == 0) report_failed_factor(job.reporter, ticket);
-    if (!job.logdet.empty()) write_logdet(job.lower.member(ticket), job.logdet.address(ticket, 0));
+    read_pivots(job.lower, ticket, job.logdet, job.reporter);
     return;
   }
   const auto tiles = static_cast<int>(ceil_div(job.lower.rows, side));
@@ -285,12 +309,6 @@ __global__ void __launch_bounds__(threads, sizeof(T) == 4 ? 3 : 2) sweep_tile(co
   const Chain<T> chain{number / groups, Index{number % groups} * Width,
                        job.workspace + sweep_header_elements + Index{number} * 2 * tiles * Width * side};
 
-  const Index top = Index{step < tiles ? step : 2 * tiles - 1 - step} * side;
-  const int size = tile::extent(job.lower.rows, top);
-  tile::start_gather<threads>(shared.diagonal(), job.lower.member(chain.member).block(top, top, size, size), true);
-  tile::finish_loads();
-  tile::extend_with_identity(shared.diagonal(), size);
-  invert(shared.diagonal(), shared.inverse_transpose());
   if (step < tiles) {
     Sweep<T, Width, false>(job, chain, shared).run(step);
   } else {
@@ -303,7 +321,7 @@ cudaError_t launch_sweeps(cudaStream_t stream, const SweepJob<T>& job) {
   const Index tasks =
       job.lower.batch * (1 + job.sweeps.count() * ceil_div(job.lower.rows, side) * ceil_div(job.x.cols, Width));
   const Launch shape{stream, dim3(static_cast<unsigned>(tasks)), threads, sizeof(Shared<T, Width>)};
-  return launch(sweep_tile<T, Width>, shape, job);
+  return launch(sweep_tile<T, Width>, beside_factorization(shape, job.factor_flags), job);
 }
 
 }  // namespace

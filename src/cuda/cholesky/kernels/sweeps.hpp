@@ -19,6 +19,9 @@ struct SweepJob {
   T* workspace;               ///< Zeros: `sweep_workspace_elements`, or `tile_solve_words`.
   Reporter reporter;
   hal::Sweeps sweeps;
+  /// If given, the flags of the `factor_tiles` that was queued just before. The forward sweep then runs beside it, and
+  /// follows it row by row.
+  int* factor_flags = nullptr;
 };
 
 /// Right-hand sides that share one pass over L.

@@ -4,7 +4,7 @@
 //
 // The back sweep is the forward one on the unknowns in reverse order, in which Lᵀ is lower triangular. fp32 data is
 // multiplied in fp64, so the scale of a right-hand side does not matter.
-#include "cuda/cholesky/kernels/logdet.cuh"
+#include "cuda/cholesky/kernels/following.cuh"
 #include "cuda/cholesky/kernels/sweeps.hpp"
 #include "cuda/primitives/launch.cuh"
 #include "cuda/primitives/report.cuh"
@@ -25,6 +25,7 @@ struct Sweep {
   DeviceView<double> logdet;
   int* counters;
   Reporter reporter;
+  int* factor_flags;
 };
 
 template <class T>
@@ -50,8 +51,7 @@ __global__ void __launch_bounds__(threads, 2) solve_tile(const __grid_constant__
   const auto batch = static_cast<int>(job.lower.batch);
   const int ticket = tile::take_ticket(job.counters) - batch;
   if (ticket < 0) {
-    if (thread_id() == 0) report_failed_factor(job.reporter, ticket + batch);
-    if (!job.logdet.empty()) write_logdet(job.lower.member(ticket + batch), job.logdet.address(ticket + batch, 0));
+    read_pivots(job.lower, ticket + batch, job.logdet, job.reporter);
     return;
   }
   const auto groups = static_cast<int>(ceil_div(job.x_transposed.rows, side));
@@ -66,6 +66,8 @@ __global__ void __launch_bounds__(threads, 2) solve_tile(const __grid_constant__
 
   const tile::Columns<T> ring{ptx::dynamic_shared<T>()};
   const tile::Columns<T> diagonal = ring.from(tile::Pipeline<T>::columns);
+  if (job.factor_flags != nullptr)
+    wait_for_factor(TileFlags::of(job.factor_flags, job.lower.rows, member).factored(step), side);
   load_diagonal(diagonal, job.lower.member(member).block(left, left, size, size));
 
   tile::BlockedSum<double> sum;
@@ -104,21 +106,23 @@ __global__ void __launch_bounds__(threads, 2) solve_tile(const __grid_constant__
 template <class T>
 cudaError_t launch_sweep(cudaStream_t stream, const Sweep<T>& job) {
   const Index tasks = job.lower.batch * (1 + ceil_div(job.lower.rows, side) * ceil_div(job.x_transposed.rows, side));
-  return launch(solve_tile<T>, {stream, dim3(static_cast<unsigned>(tasks)), threads, tile::inverse_shared_bytes<T>},
-                job);
+  const Launch shape{stream, dim3(static_cast<unsigned>(tasks)), threads, tile::inverse_shared_bytes<T>};
+  return launch(solve_tile<T>, beside_factorization(shape, job.factor_flags), job);
 }
 
 }  // namespace
 
 template <class T>
 cudaError_t solve_by_tiles(cudaStream_t stream, const SweepJob<T>& job) {
-  Sweep<T> sweep{job.lower,   job.b.transposed(), job.x.transposed(), job.logdet, reinterpret_cast<int*>(job.workspace),
-                 job.reporter};
+  Sweep<T> sweep{
+      job.lower,    job.b.transposed(), job.x.transposed(), job.logdet, reinterpret_cast<int*>(job.workspace),
+      job.reporter, job.factor_flags};
   if (job.sweeps.forward) {
     const cudaError_t status = launch_sweep(stream, sweep);
     if (status != cudaSuccess || !job.sweeps.back) return status;
     sweep.b_transposed = sweep.x_transposed;
     sweep.logdet = {};
+    sweep.factor_flags = nullptr;
     sweep.counters += tile_solve_words(job.x.cols, job.x.batch) / 2;
   }
   sweep.lower = with_columns_reversed(with_columns_reversed(job.lower).transposed());

@@ -10,6 +10,7 @@
 
 #include "cuda/cholesky/kernels/halves.cuh"
 #include "cuda/primitives/launch.cuh"
+#include "cuda/primitives/ptx/streaming.cuh"
 #include "cuda/primitives/report.cuh"
 #include "cuda/primitives/tile/diagonal.cuh"
 #include "cuda/primitives/tile/register_tile.cuh"
@@ -76,13 +77,13 @@ class Worker {
   static constexpr int shared_columns = tile::Pipeline<T>::columns;
   static_assert(shared_columns >= 2 * side);
 
-  __device__ Worker(const TileJob<T>& job, Task task, int tile_rows)
+  __device__ Worker(const TileJob<T>& job, Task task)
       : job_(job),
         task_(task),
         lower_(job.lower.address(0, 0, task.member)),
         leading_(static_cast<int>(job.lower.col_stride)),
         rows_(tile::extent(job.lower.rows, Index{task.row} * side)),
-        flags_(job.flags + (1 + Index{tile_rows} * task.member) * tile_flag_stride),
+        flags_(TileFlags::of(job.flags, job.lower.rows, task.member)),
         own_{ptx::dynamic_shared<T>()},
         next_{own_.from(side)},
         diagonal_{diagonal_entry(lane_id()), diagonal_entry(lane_id() + warp_size)} {}
@@ -95,7 +96,7 @@ class Worker {
       __syncthreads();
       if (task_.row > 0) {
         tile::store<threads>(tile_at(task_.row, task_.row), leading_, next_, rows_, rows_);
-        tile::publish(prepared(task_.row), side);
+        tile::publish(flags_.prepared(task_.row), side);
         return;
       }
     }
@@ -103,7 +104,7 @@ class Worker {
     int first_bad = side;
     if (task_.row > 0) {
       first_bad = solve(x, factors);
-      tile::publish(finished(task_.row), task_.col + 1, fencing_thread);
+      tile::publish(flags_.finished(task_.row), task_.col + 1, fencing_thread);
       if (!factors) keep_halves(x);
     }
     if (factors) {
@@ -114,12 +115,6 @@ class Worker {
   }
 
  private:
-  /// How many tiles of a row, left of the diagonal, are final. They become so from left to right.
-  [[nodiscard]] __device__ int* finished(int row) const { return flags_ + row * tile_flag_stride; }
-  /// `side` once the row's diagonal tile holds all but its newest history.
-  [[nodiscard]] __device__ int* prepared(int row) const { return finished(row) + 1; }
-  /// How many columns of the row's diagonal tile are final.
-  [[nodiscard]] __device__ int* factored(int row) const { return finished(row) + 2; }
   [[nodiscard]] __device__ T* tile_at(int row, int col) const {
     return lower_ + row * side + Index{col} * side * leading_;
   }
@@ -162,7 +157,7 @@ class Worker {
       if (done == older) subtract_input(sum);
       if (done == tiles) break;
       if (ready == done) {
-        ready = tile::wait_for(finished(task_.row), done + 1, finished(task_.col), done + 1);
+        ready = tile::wait_for(flags_.finished(task_.row), done + 1, flags_.finished(task_.col), done + 1);
       } else {
         __syncthreads();
       }
@@ -202,8 +197,8 @@ class Worker {
   /// Solves and stores the tile. With `factors`, it also brings the next diagonal tile up to date. Returns this
   /// thread's first row that is not finite, and so has a pivot that is not positive; or `side`.
   __device__ __forceinline__ int solve(tile::RegisterTile<T>& x, bool factors) const {
-    const int* const columns = factored(task_.col);
-    const int* const other = factors ? prepared(task_.row) : columns;
+    const int* const columns = flags_.factored(task_.col);
+    const int* const other = factors ? flags_.prepared(task_.row) : columns;
     const bool whole = tile::wait_for(columns, early_columns, other, early_columns) == side;
     start_loading_diagonal<0, early_columns>();
     ptx::commit_copies();
@@ -283,9 +278,9 @@ class Worker {
     tile::factor_diagonal<Product>(next_, rows_, tiny_rows(), [&](const tile::FinishedColumns<T>& columns) {
       columns.store(tile_at(task_.row, task_.row), leading_, rows_);
       const int done = columns.left + tile::block;
-      if (done != early_columns && done != side) return;
+      if (done != early_columns && done < rows_) return;
       __syncwarp();
-      if (thread_id() == fencing_thread) ptx::store_release(factored(task_.row), done);
+      if (thread_id() == fencing_thread) ptx::store_release(flags_.factored(task_.row), done < rows_ ? done : side);
     });
   }
 
@@ -303,7 +298,7 @@ class Worker {
   T* lower_;
   int leading_;
   int rows_;
-  int* flags_;
+  TileFlags flags_;
   /// Two tiles of shared memory, which together are also the ring of `accumulate`.
   tile::Columns<T> own_;   ///< The diagonal tile above, and then this block's own.
   tile::Columns<T> next_;  ///< The diagonal tile that this block factors.
@@ -316,11 +311,12 @@ __global__ void __launch_bounds__(threads, sizeof(typename Product::Value) == 4 
   const auto rows = static_cast<int>(ceil_div(job.lower.rows, side));
   const auto cols = static_cast<int>(ceil_div(job.lower.cols, side));
   const int ticket = tile::take_ticket(job.flags);
+  ptx::admit_next_kernel();  // The solves may start once every block has.
   const bool continues = std::is_same_v<typename Product::Value, double> && job.first_row > 0;
   const Task task = continues ? continued_task_of(ticket, rows, static_cast<int>(job.first_row / side))
                               : task_of(ticket, rows, cols, static_cast<int>(job.lower.batch));
   if (job.only != nullptr && job.only[task.member] == 0) return;
-  Worker<Product>(job, task, rows).run();
+  Worker<Product>(job, task).run();
 }
 
 template <class Product, class T>

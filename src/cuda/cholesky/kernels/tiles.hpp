@@ -44,6 +44,22 @@ constexpr Index tile_flag_words(Index rows, Index batch) {
   return tile_flag_stride * (1 + ceil_div(rows, tile::side) * batch);
 }
 
+/// The counters of one member.
+struct TileFlags {
+  int* first;
+
+  static constexpr TileFlags of(int* flags, Index rows, Index member) {
+    return {flags + tile_flag_words(rows, member)};
+  }
+
+  /// How many tiles of a row, left of the diagonal, are final. They become so from left to right.
+  [[nodiscard]] constexpr int* finished(int row) const { return first + row * tile_flag_stride; }
+  /// `tile::side` once the row's diagonal tile holds all but its newest history.
+  [[nodiscard]] constexpr int* prepared(int row) const { return finished(row) + 1; }
+  /// `tile::side` once the row's diagonal tile is final, and before that a number of its columns that are.
+  [[nodiscard]] constexpr int* factored(int row) const { return finished(row) + 2; }
+};
+
 cudaError_t factor_tiles(cudaStream_t stream, const TileJob<double>& job);
 cudaError_t factor_tiles(cudaStream_t stream, const TileJob<float>& job);
 

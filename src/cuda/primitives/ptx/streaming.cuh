@@ -1,4 +1,5 @@
-// What the FP4 kernels need to stream their operands, and to start early. Needs compute capability 9.0.
+// Streaming operands, and starting a kernel early. Below compute capability 9.0 only the second compiles, and does
+// nothing.
 #pragma once
 
 #include <cstdint>
@@ -23,9 +24,17 @@ __device__ __forceinline__ void store_matrices(SharedAddress row, const std::uin
 }
 
 /// Lets the next kernel start early, if it was launched with programmatic stream serialization.
-__device__ __forceinline__ void admit_next_kernel() { asm volatile("griddepcontrol.launch_dependents;"); }
+__device__ __forceinline__ void admit_next_kernel() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
 
 /// In such a kernel, waits until the one before has ended and its writes can be seen.
-__device__ __forceinline__ void wait_for_previous_kernel() { asm volatile("griddepcontrol.wait;" ::: "memory"); }
+__device__ __forceinline__ void wait_for_previous_kernel() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
 
 }  // namespace gamhal::cuda::ptx
