@@ -59,7 +59,7 @@ __global__ void products(double* out) {
 
 __global__ void special_values(double* out) {
   const volatile float infinity = INFINITY;
-  const unsigned nan = __float_as_uint(infinity - infinity);
+  const unsigned nan = __float_as_uint(infinity * 0);
   float spoiled[4] = {};
   ptx::mma_16x8x8(spoiled, {__float_as_uint(infinity), 0, 0, 0}, {0, 0});
   // Adding half a step to round for TF32 turns the GPU's NaN into −0.
