@@ -11,6 +11,7 @@ bench_suites = files(
   'mixed.cpp',
   'qr.cpp',
   'qr_peer.cpp',
+  'rank.cpp',
   'solve.cpp',
 )
 bench_kernels = files('error_kernels.cu', 'fit_kernels.cu', 'fp4_kernels.cu', 'input_kernels.cu', 'qr_kernels.cu')

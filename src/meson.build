@@ -11,12 +11,14 @@ hal_sources = files(
   'hal/matrix.cpp',
   'hal/model_matrix.cpp',
   'hal/penalty.cpp',
+  'hal/pivoted_qr.cpp',
   'hal/plan_core.cpp',
   'hal/qr.cpp',
   'hal/qr_plan.cpp',
   'hal/refinement.cpp',
   'hal/refinement_policy.cpp',
   'hal/result.cpp',
+  'hal/symmetric_eigen.cpp',
   'hal/validate.cpp',
 )
 
@@ -27,6 +29,7 @@ c_abi_sources = files(
   'c_abi/fp4.cpp',
   'c_abi/one_call.cpp',
   'c_abi/plan_call.cpp',
+  'c_abi/rank.cpp',
   'c_abi/solver_plans.cpp',
   'c_abi/structs.cpp',
 )

@@ -230,7 +230,7 @@ typedef struct gamhal_plan gamhal_plan;
 void gamhal_plan_destroy(gamhal_plan* plan);
 /* Waits, and returns the first failure since the previous check. */
 gamhal_status gamhal_plan_check(gamhal_plan* plan);
-/* For a Cholesky or QR plan. Waits. `count` must be the batch size. */
+/* For a Cholesky, QR or pivoted QR plan. Waits. `count` must be the batch size. */
 gamhal_status gamhal_plan_member_status(gamhal_plan* plan, gamhal_member_status* status, int64_t count);
 
 gamhal_status gamhal_cholesky_plan_create(gamhal_device* device, int32_t type, int64_t n, int64_t batch,
@@ -329,6 +329,51 @@ gamhal_status gamhal_pivoted_cholesky_plan_create(gamhal_device* device, int64_t
 /* `lower` is optional, and so is `permutation`, which has room for n. */
 gamhal_status gamhal_pivoted_cholesky_plan_factor(gamhal_plan* plan, const gamhal_view* a, const gamhal_view* lower,
                                                   int64_t* rank, int64_t* permutation);
+gamhal_status gamhal_pivoted_cholesky_plan_solve(gamhal_plan* plan, const gamhal_view* b, const gamhal_view* x);
+gamhal_status gamhal_pivoted_cholesky_plan_logdet(gamhal_plan* plan, double* logdet);
+gamhal_status gamhal_pivoted_cholesky_plan_inverse(gamhal_plan* plan, const gamhal_view* inverse);
+
+/* ---- Pivoted QR, in either type */
+
+enum { GAMHAL_SOLUTION_BASIC = 0, GAMHAL_SOLUTION_MINIMUM_NORM = 1 };
+
+typedef struct gamhal_pivoted_qr_options {
+  int64_t size;
+  int64_t solution;
+  int64_t has_tolerance;
+  double tolerance;
+} gamhal_pivoted_qr_options;
+
+/* As gamhal_least_squares. `rank` and `permutation` are optional, and have room for 1 and n for each member. */
+gamhal_status gamhal_pivoted_least_squares(gamhal_device* device, const gamhal_view* a, const gamhal_view* b,
+                                           const gamhal_view* x, const gamhal_view* residual_norm, int64_t* rank,
+                                           int64_t* permutation, const gamhal_pivoted_qr_options* options,
+                                           gamhal_member_status* status);
+
+gamhal_status gamhal_pivoted_qr_plan_create(gamhal_device* device, int32_t type, int64_t m, int64_t n, int64_t batch,
+                                            const gamhal_pivoted_qr_options* options, gamhal_plan** out);
+/* `upper` is optional. */
+gamhal_status gamhal_pivoted_qr_plan_factor(gamhal_plan* plan, const gamhal_view* a, const gamhal_view* upper);
+/* `residual_norm` is optional. */
+gamhal_status gamhal_pivoted_qr_plan_least_squares(gamhal_plan* plan, const gamhal_view* qr, const gamhal_view* b,
+                                                   const gamhal_view* x, const gamhal_view* residual_norm);
+/* Waits. `rank` and `permutation` are as above. */
+gamhal_status gamhal_pivoted_qr_plan_pivoting(gamhal_plan* plan, int64_t* rank, int64_t* permutation);
+
+/* ---- The symmetric eigenproblem, in F64. `vectors` is NULL with `values_only`, and only then. */
+
+typedef struct gamhal_symmetric_eigen_options {
+  int64_t size;
+  int64_t values_only;
+} gamhal_symmetric_eigen_options;
+
+gamhal_status gamhal_symmetric_eigen(gamhal_device* device, const gamhal_view* a, const gamhal_view* values,
+                                     const gamhal_view* vectors, const gamhal_symmetric_eigen_options* options);
+
+gamhal_status gamhal_symmetric_eigen_plan_create(gamhal_device* device, int64_t n,
+                                                 const gamhal_symmetric_eigen_options* options, gamhal_plan** out);
+gamhal_status gamhal_symmetric_eigen_plan_decompose(gamhal_plan* plan, const gamhal_view* a, const gamhal_view* values,
+                                                    const gamhal_view* vectors);
 
 #ifdef __cplusplus
 }

@@ -73,6 +73,17 @@ class GAMHAL_API PivotedCholeskyPlan {
   /// does for an indefinite A.
   Result<Pivoting> factor(DeviceView<const double> a, DeviceView<double> lower = {}) noexcept;
 
+  // These use A₁₁, the independent rows and columns of the matrix that was last factored. Their arguments are in the
+  // order of A, not that of the pivots.
+
+  /// The independent rows of X are A₁₁⁻¹ times those of B, and the others are zero. That solves A X = B whenever it has
+  /// a solution. `x` may be the same view as `b`.
+  Result<> solve(DeviceView<const double> b, DeviceView<double> x) noexcept;
+  /// log |A₁₁|.
+  Result<double> logdet() noexcept;
+  /// A₁₁⁻¹ in both triangles, with zeros in the dependent rows and columns: a generalized inverse of A.
+  Result<> inverse(DeviceView<double> out) noexcept;
+
  private:
   struct State;
   explicit PivotedCholeskyPlan(std::unique_ptr<State> state) noexcept;

@@ -21,7 +21,8 @@ struct gamhal_plan {
   gamhal::Device device;  ///< Shares the backend of the plan, for the copies of host views.
   std::variant<gamhal::CholeskyPlan<double>, gamhal::CholeskyPlan<float>, gamhal::RefinementPlan,
                gamhal::QrPlan<double>, gamhal::QrPlan<float>, gamhal::ModelMatrixPlan, gamhal::FamilyPlan,
-               gamhal::PenaltyPlan, gamhal::DampedCholeskyPlan, gamhal::PivotedCholeskyPlan>
+               gamhal::PenaltyPlan, gamhal::DampedCholeskyPlan, gamhal::PivotedCholeskyPlan,
+               gamhal::PivotedQrPlan<double>, gamhal::PivotedQrPlan<float>, gamhal::SymmetricEigenPlan>
       plan;
 };
 

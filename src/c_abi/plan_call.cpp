@@ -42,13 +42,13 @@ gamhal_status gamhal_plan_check(gamhal_plan* plan) {
 }
 
 gamhal_status gamhal_plan_member_status(gamhal_plan* plan, gamhal_member_status* status, int64_t count) {
-  return plan_call<CholeskyPlan<double>, CholeskyPlan<float>, QrPlan<double>, QrPlan<float>>(
-      __func__, plan, [&](auto& held, Operands&) {
-        const auto members = held.member_status().value();
-        if (count != std::ssize(members)) {
-          refuse("count is " + std::to_string(count) + ", but the batch has " + std::to_string(members.size()));
-        }
-        if (count > 0) write_status(members, &required("status", status));
-        return ok();
-      });
+  return plan_call<CholeskyPlan<double>, CholeskyPlan<float>, QrPlan<double>, QrPlan<float>, PivotedQrPlan<double>,
+                   PivotedQrPlan<float>>(__func__, plan, [&](auto& held, Operands&) {
+    const auto members = held.member_status().value();
+    if (count != std::ssize(members)) {
+      refuse("count is " + std::to_string(count) + ", but the batch has " + std::to_string(members.size()));
+    }
+    if (count > 0) write_status(members, &required("status", status));
+    return ok();
+  });
 }

@@ -25,10 +25,13 @@ class Backend final : public hal::Backend {
   hal::Made<hal::FamilyEngine> make_family(Family family) override;
   hal::Made<hal::ModelMatrixEngine> make_model_matrix(Index max_rows, Index p) override;
   hal::Made<hal::PenaltyEngine> make_penalty(hal::PackedPenalties penalties) override;
+  hal::Made<hal::PivotedQrEngine<float>> make_pivoted_qr(const hal::PivotedQrShape& shape, float) override;
+  hal::Made<hal::PivotedQrEngine<double>> make_pivoted_qr(const hal::PivotedQrShape& shape, double) override;
   hal::Made<hal::PivotingEngine> make_pivoting(Index n) override;
   hal::Made<hal::QrEngine<float>> make_qr(const hal::QrShape& shape, float) override;
   hal::Made<hal::QrEngine<double>> make_qr(const hal::QrShape& shape, double) override;
   hal::Made<hal::RefinementEngine> make_refinement(Index n) override;
+  hal::Made<hal::SymmetricEigenEngine> make_symmetric_eigen(Index n, bool values_only) override;
 
   Result<> damp(DeviceView<const double> a, double damping, DeviceView<double> out) override;
   [[nodiscard]] bool refinement_pays(Index n, Index right_hand_sides) const noexcept override;

@@ -44,8 +44,34 @@ class Engine final : public hal::PivotingEngine {
     }
     for (Index k = 0; k < lower.rows; ++k)
       member_of(lower).row(k) = l.row(pivoting.permutation[static_cast<std::size_t>(k)]);
+    kept_.assign(pivoting.permutation.begin(), pivoting.permutation.begin() + pivoting.rank);
+    factor_ = l(kept_, Eigen::seqN(0, pivoting.rank));
     return pivoting;
   }
+
+  Result<> solve(DeviceView<const double> b, DeviceView<double> x) override {
+    Dense<double> solved = member_of(b)(kept_, Eigen::all);
+    factor_.triangularView<Eigen::Lower>().solveInPlace(solved);
+    factor_.transpose().triangularView<Eigen::Upper>().solveInPlace(solved);
+    if (!member_of(b).allFinite() || !solved.allFinite()) return Error{.code = Errc::not_finite};
+    member_of(x).setZero()(kept_, Eigen::all) = solved;
+    return ok();
+  }
+
+  Result<double> logdet() override { return 2 * factor_.diagonal().array().log().sum(); }
+
+  Result<> inverse(DeviceView<double> out) override {
+    Dense<double> root = Dense<double>::Identity(factor_.rows(), factor_.rows());
+    factor_.triangularView<Eigen::Lower>().solveInPlace(root);
+    const Dense<double> product = root.transpose() * root;
+    if (!product.allFinite()) return Error{.code = Errc::not_finite};
+    member_of(out).setZero()(kept_, kept_) = Dense<double>(product.selfadjointView<Eigen::Lower>());
+    return ok();
+  }
+
+ private:
+  std::vector<Index> kept_;
+  Dense<double> factor_;  ///< Of the kept rows and columns.
 };
 
 }  // namespace

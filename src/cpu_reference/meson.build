@@ -6,8 +6,10 @@ reference_sources = files(
   'indefinite.cpp',
   'model_matrix.cpp',
   'penalty.cpp',
+  'pivoted_qr.cpp',
   'qr.cpp',
   'refinement.cpp',
+  'symmetric_eigen.cpp',
 )
 
 libgamhal_reference = library(

@@ -12,8 +12,10 @@ subdir('fp4')
 subdir('indefinite')
 subdir('model_matrix')
 subdir('penalty')
+subdir('pivoted_qr')
 subdir('qr')
 subdir('refinement')
+subdir('symmetric_eigen')
 
 cuda_sources += route_sources
 route_sources += tuning_source

@@ -28,6 +28,7 @@ namespace gamhal::hal {
 struct CholeskyShape;
 struct HostSolve;
 struct PackedPenalties;
+struct PivotedQrShape;
 struct QrShape;
 
 template <class T>
@@ -36,10 +37,13 @@ class FamilyEngine;
 class Fp4Backend;
 class ModelMatrixEngine;
 class PenaltyEngine;
+template <class T>
+class PivotedQrEngine;
 class PivotingEngine;
 template <class T>
 class QrEngine;
 class RefinementEngine;
+class SymmetricEigenEngine;
 
 template <class Engine>
 using Made = Result<std::unique_ptr<Engine>>;
@@ -121,10 +125,13 @@ class Backend {
   virtual Made<FamilyEngine> make_family(Family family) = 0;
   virtual Made<ModelMatrixEngine> make_model_matrix(Index max_rows, Index p) = 0;
   virtual Made<PenaltyEngine> make_penalty(PackedPenalties penalties) = 0;
+  virtual Made<PivotedQrEngine<float>> make_pivoted_qr(const PivotedQrShape& shape, float) = 0;
+  virtual Made<PivotedQrEngine<double>> make_pivoted_qr(const PivotedQrShape& shape, double) = 0;
   virtual Made<PivotingEngine> make_pivoting(Index n) = 0;
   virtual Made<QrEngine<float>> make_qr(const QrShape& shape, float) = 0;
   virtual Made<QrEngine<double>> make_qr(const QrShape& shape, double) = 0;
   virtual Made<RefinementEngine> make_refinement(Index n) = 0;
+  virtual Made<SymmetricEigenEngine> make_symmetric_eigen(Index n, bool values_only) = 0;
 
   /// Queues the lower triangle of A + τD, with the D of DampedCholeskyPlan.
   virtual Result<> damp(DeviceView<const double> a, double damping, DeviceView<double> out) = 0;

@@ -81,6 +81,11 @@ struct PivotedCholeskyPlan::State {
   hal::Shape square;
   double tolerance;
   std::unique_ptr<hal::PivotingEngine> engine;  ///< Null for an empty matrix.
+  bool factored = false;
+
+  [[nodiscard]] Result<> need_factor() const {
+    return factored ? ok() : hal::invalid("the plan holds no factor; call factor first");
+  }
 };
 
 PivotedCholeskyPlan::PivotedCholeskyPlan(std::unique_ptr<State> state) noexcept : state_(std::move(state)) {}
@@ -109,8 +114,36 @@ Result<Pivoting> PivotedCholeskyPlan::factor(DeviceView<const double> a, DeviceV
     hal::Arguments views(*state.backend);
     GAMHAL_TRY(views.required("a", a, state.square));
     GAMHAL_TRY(views.optional("lower", lower, state.square));
-    if (!state.engine) return Pivoting{};
-    return state.engine->factor(a, state.tolerance, lower);
+    state.factored = false;
+    auto result = state.engine ? state.engine->factor(a, state.tolerance, lower) : Pivoting{};
+    state.factored = result.has_value();
+    return result;
+  });
+}
+
+Result<> PivotedCholeskyPlan::solve(DeviceView<const double> b, DeviceView<double> x) noexcept {
+  return hal::plan_call("PivotedCholeskyPlan::solve", state_, [&](State& state) -> Result<> {
+    hal::Arguments views(*state.backend);
+    GAMHAL_TRY(hal::check_system(state.square, hal::shape_of(b)));
+    GAMHAL_TRY(views.required("b", b, hal::shape_of(b)));
+    GAMHAL_TRY(views.required("x", x, hal::shape_of(b), "b"));
+    GAMHAL_TRY(state.need_factor());
+    return x.empty() ? ok() : state.engine->solve(b, x);
+  });
+}
+
+Result<double> PivotedCholeskyPlan::logdet() noexcept {
+  return hal::plan_call("PivotedCholeskyPlan::logdet", state_, [](State& state) -> Result<double> {
+    GAMHAL_TRY(state.need_factor());
+    return state.engine ? state.engine->logdet() : 0.0;
+  });
+}
+
+Result<> PivotedCholeskyPlan::inverse(DeviceView<double> out) noexcept {
+  return hal::plan_call("PivotedCholeskyPlan::inverse", state_, [&](State& state) -> Result<> {
+    GAMHAL_TRY(hal::Arguments(*state.backend).required("out", out, state.square));
+    GAMHAL_TRY(state.need_factor());
+    return state.engine ? state.engine->inverse(out) : ok();
   });
 }
 

@@ -27,6 +27,10 @@ class PivotingEngine : public Interface {
  public:
   /// As PivotedCholeskyPlan::factor.
   virtual Result<Pivoting> factor(DeviceView<const double> a, double tolerance, DeviceView<double> lower) = 0;
+  /// These follow a `factor` that succeeded.
+  virtual Result<> solve(DeviceView<const double> b, DeviceView<double> x) = 0;
+  virtual Result<double> logdet() = 0;
+  virtual Result<> inverse(DeviceView<double> out) = 0;
 };
 
 }  // namespace gamhal::hal

@@ -246,6 +246,75 @@ void indefinite_plans(const Placement& at, Index n) {
        permutation.data());
   CHECK((rank == 1 && permutation.back() == n - 1));
   lower.expect([](Index, Index j) { return j == 0 ? 2 : 0; });
+  call(gamhal_pivoted_cholesky_plan_solve, pivoted.get(), x, x);
+  x.expect([](Index i, Index) { return i == 0 ? 0.75 : 0; });
+  call(gamhal_pivoted_cholesky_plan_logdet, pivoted.get(), &logdet);
+  CHECK(logdet == doctest::Approx(2 * std::numbers::ln2).epsilon(1e-13));
+  call(gamhal_pivoted_cholesky_plan_inverse, pivoted.get(), lower);
+  lower.expect([](Index i, Index j) { return i + j == 0 ? 0.25 : 0; });
+}
+
+/// Every column is (3, 4, 0, …), and b is twice that plus a residual of length 5.
+struct Repeated {
+  Placement at;
+  Index n;
+  CArray a{at, 2 * n, n, [](Index i, Index) { return i < 2 ? real(i + 3) : 0; }};
+  CArray b{at, 2 * n, 1, [](Index i, Index) { return i < 2 ? real(2 * i + 6) : i == 2 ? 5 : 0; }};
+  CArray x{at, n, 1};
+  CArray norms{in_doubles(at, at.batch), 1, 1};
+  std::vector<Index> rank = std::vector<Index>(static_cast<std::size_t>(at.batch));
+  std::vector<Index> permutation = std::vector<Index>(static_cast<std::size_t>(at.batch * n));
+
+  void expect_solution(const Entry& entry) {
+    x.expect(entry);
+    norms.expect(constant(5));
+    CHECK((rank.back() == 1 && permutation.back() == n - 1));
+  }
+};
+
+void pivoted_solves(const Placement& at, Index n) {
+  Repeated r{at, n};
+  call(gamhal_pivoted_least_squares, at.device, r.a, r.b, r.x, r.norms, r.rank.data(), r.permutation.data(), nullptr,
+       nullptr);
+  r.expect_solution([](Index i, Index) { return i == 0 ? 2 : 0; });
+}
+
+void pivoted_qr_plan(const Placement& at, Index n) {
+  Repeated r{at, n};
+  const gamhal_pivoted_qr_options options{sizeof options, GAMHAL_SOLUTION_MINIMUM_NORM, 1, 1e-4};
+  const auto plan = make_plan(gamhal_pivoted_qr_plan_create, at.device, at.type, 2 * n, n, at.batch, &options);
+  CArray upper(at, n, n);
+  call(gamhal_pivoted_qr_plan_factor, plan.get(), r.a, upper);
+  upper.expect([](Index i, Index) { return i == 0 ? 5 : 0; });
+  call(gamhal_pivoted_qr_plan_least_squares, plan.get(), r.a, r.b, r.x, r.norms);
+  call(gamhal_pivoted_qr_plan_pivoting, plan.get(), r.rank.data(), r.permutation.data());
+  r.expect_solution(constant(2 / real(n)));
+  call(gamhal_plan_check, plan.get());
+  std::vector<gamhal_member_status> status(static_cast<std::size_t>(at.batch), {-1, 0});
+  call(gamhal_plan_member_status, plan.get(), status.data(), at.batch);
+  CHECK(status.back().code == GAMHAL_OK);
+}
+
+/// `decompose(a, values, vectors)` gets diag(n, …, 1).
+template <class Decompose>
+void eigenpairs_from(const Placement& at, Index n, const Decompose& decompose) {
+  CArray values(at, n, 1), vectors(at, n, n);
+  decompose(CArray(at, n, n, [n](Index i, Index j) { return i == j ? real(n - i) : 0; }), values, vectors);
+  values.expect([](Index i, Index) { return real(i + 1); });
+  vectors.expect([n](Index i, Index j) { return i + j == n - 1 ? 1 : 0; });
+}
+
+void eigenpairs(const Placement& at, Index n) {
+  eigenpairs_from(at, n, [&](auto&&... views) { call(gamhal_symmetric_eigen, at.device, views..., nullptr); });
+  const gamhal_symmetric_eigen_options options{sizeof options, 1};
+  CArray values(at, n, 1);
+  call(gamhal_symmetric_eigen, at.device, CArray(at, n, n, diagonal(-2)), values, nullptr, &options);
+  values.expect(constant(-2));
+}
+
+void eigen_plan(const Placement& at, Index n) {
+  const auto plan = make_plan(gamhal_symmetric_eigen_plan_create, at.device, n, nullptr);
+  eigenpairs_from(at, n, [&](auto&&... views) { call(gamhal_symmetric_eigen_plan_decompose, plan.get(), views...); });
 }
 
 void workspace(const Placement& at, Index n) {
@@ -277,6 +346,10 @@ std::span<const Scenario> scenarios() {
       Scenario{"family plan", family_plan, true, false},
       Scenario{"penalty plan", penalty_plan, true, false},
       Scenario{"indefinite plans", indefinite_plans, true, false},
+      Scenario{"pivoted solves", pivoted_solves, false, true},
+      Scenario{"pivoted QR plan", pivoted_qr_plan, true, true},
+      Scenario{"eigenpairs", eigenpairs, false, false},
+      Scenario{"eigen plan", eigen_plan, true, false},
       Scenario{"workspace", workspace, false, false},
   };
   return all;

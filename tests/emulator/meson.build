@@ -86,6 +86,8 @@ foreach name, program : contract_tests
   test(name + ' vendor', find_program('env'), suite: 'emulator', timeout: 300,
        args: [emulate, program, '--require-gpu', '--max-size', '200', '-tc=cuda-vendor:*'])
 endforeach
+test('rank, small tuning', find_program('env'), suite: 'emulator', timeout: 300, env: {'GAMHAL_EMULATOR_TUNING': 'small'},
+     args: [emulate, test_rank, '--require-gpu', '--max-size', '150', '-tc=cuda-tuned:*'])
 test('the process', find_program('env'), args: [emulate, test_core, '--require-gpu', '--max-size', '200', '-tc=host:*'],
      suite: 'emulator', timeout: 300)
 test('Cholesky panels', find_program('env'),

@@ -7,6 +7,9 @@
 #include <array>
 #include <cmath>
 #include <cstdint>
+#include <numeric>
+#include <utility>
+#include <vector>
 
 namespace {
 
@@ -67,6 +70,41 @@ cublasStatus_t geqrf_batched(int m, int n, T* const* a, int lda, T* const* tau, 
   for (int k = 0; k < batch; ++k) geqrf(m, n, a[k], lda, tau[k]);
   *info = 0;
   return CUBLAS_STATUS_SUCCESS;
+}
+
+/// Cyclic Jacobi. The eigenvectors replace the matrix.
+void syevd(Index n, double* a, Index lda, double* values) {
+  std::vector<double> rotated(n * n);
+  std::vector<double> vectors(n * n);
+  for (Index j = 0; j < n; ++j) {
+    vectors[j + j * n] = 1;
+    for (Index i = j; i < n; ++i) rotated[i + j * n] = rotated[j + i * n] = a[i + j * lda];
+  }
+  const double negligible = 0x1p-60 * std::abs(std::ranges::max(rotated, {}, [](double x) { return std::abs(x); }));
+  for (bool settled = false; !settled;) {
+    settled = true;
+    for (Index p = 0; p < n; ++p) {
+      for (Index q = p + 1; q < n; ++q) {
+        if (!(std::abs(rotated[q + p * n]) > negligible)) continue;
+        settled = false;
+        const double angle = std::atan(2 * rotated[q + p * n] / (rotated[q + q * n] - rotated[p + p * n])) / 2;
+        const auto rotate = [c = std::cos(angle), s = std::sin(angle), n](double* x, double* y, Index step) {
+          for (Index k = 0; k < n * step; k += step) y[k] = s * std::exchange(x[k], c * x[k] - s * y[k]) + c * y[k];
+        };
+        rotate(&rotated[p * n], &rotated[q * n], 1);
+        rotate(&rotated[p], &rotated[q], n);
+        rotate(&vectors[p * n], &vectors[q * n], 1);
+        rotated[q + p * n] = rotated[p + q * n] = 0;
+      }
+    }
+  }
+  std::vector<Index> order(n);
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](Index j) { return rotated[j + j * n]; });
+  for (Index j = 0; j < n; ++j) {
+    values[j] = rotated[order[j] * (n + 1)];
+    std::copy_n(&vectors[order[j] * n], n, a + j * lda);
+  }
 }
 
 /// Each call asks for a workspace, and writes all of it, to show that it was given one.
@@ -145,6 +183,25 @@ cusolverStatus_t cusolverDnXgeqrf(cusolverDnHandle_t, cusolverDnParams_t, Index 
   } else {
     geqrf(m, n, static_cast<float*>(a), lda, static_cast<float*>(tau));
   }
+  *info = 0;
+  return CUSOLVER_STATUS_SUCCESS;
+}
+
+cusolverStatus_t cusolverDnXsyevd_bufferSize(cusolverDnHandle_t, cusolverDnParams_t, cusolverEigMode_t,
+                                             cublasFillMode_t, Index, cudaDataType, const void*, Index, cudaDataType,
+                                             const void*, cudaDataType, std::size_t* on_device, std::size_t* on_host) {
+  return ask_for_workspace(on_device, on_host);
+}
+
+cusolverStatus_t cusolverDnXsyevd(cusolverDnHandle_t, cusolverDnParams_t, cusolverEigMode_t, cublasFillMode_t fill,
+                                  Index n, cudaDataType type, void* a, Index lda, cudaDataType, void* values,
+                                  cudaDataType, void* on_device, std::size_t device_bytes, void* on_host,
+                                  std::size_t host_bytes, int* info) {
+  if (fill != CUBLAS_FILL_MODE_LOWER || lda < n || type != CUDA_R_64F || !use_workspace(on_device, device_bytes) ||
+      !use_workspace(on_host, host_bytes)) {
+    return CUSOLVER_STATUS_INVALID_VALUE;
+  }
+  syevd(n, static_cast<double*>(a), lda, static_cast<double*>(values));
   *info = 0;
   return CUSOLVER_STATUS_SUCCESS;
 }

@@ -19,6 +19,7 @@ Tuning small_tuning() {
   tuning.qr.cluster_blocks = 4;
   tuning.qr.leaf_rows = 64;
   tuning.qr.small_from_members = 2;
+  tuning.pivoting = {.largest_in_block = 32, .block_rows = 32, .most_elements_in_block = 1024};
   return tuning;
 }
 

@@ -8,8 +8,10 @@
 #include "hal/indefinite.hpp"
 #include "hal/model_matrix.hpp"
 #include "hal/penalty.hpp"
+#include "hal/pivoted_qr.hpp"
 #include "hal/qr.hpp"
 #include "hal/refinement.hpp"
+#include "hal/symmetric_eigen.hpp"
 
 namespace gamhal::test {
 namespace {
@@ -117,6 +119,26 @@ struct PenaltyEngine : QueuedRelay<hal::PenaltyEngine> {
 struct PivotingEngine : Relay<hal::PivotingEngine> {
   using Relay::Relay;
   Result<Pivoting> factor(In a, double tolerance, Out l) override { return relay(&Inner::factor, a, tolerance, l); }
+  Result<> solve(In b, Out x) override { return relay(&Inner::solve, b, x); }
+  Result<double> logdet() override { return relay(&Inner::logdet); }
+  Result<> inverse(Out out) override { return relay(&Inner::inverse, out); }
+};
+
+template <class T, class I = hal::PivotedQrEngine<T>>
+struct PivotedQrEngine : QueuedRelay<I> {
+  using QueuedRelay<I>::QueuedRelay;
+  Result<> factor(CallId call, DeviceView<T> a, DeviceView<T> upper) override {
+    return this->relay(&I::factor, call, a, upper);
+  }
+  Result<> least_squares(CallId call, DeviceView<const T> qr, const hal::LeastSquares<T>& work) override {
+    return this->relay(&I::least_squares, call, qr, work);
+  }
+  Result<> pivoting(ColumnPivoting& out) override { return this->relay(&I::pivoting, out); }
+};
+
+struct SymmetricEigenEngine : Relay<hal::SymmetricEigenEngine> {
+  using Relay::Relay;
+  Result<> decompose(In a, Out values, Out vectors) override { return relay(&Inner::decompose, a, values, vectors); }
 };
 
 struct Fp4 : Relay<hal::Fp4Backend, hal::Fp4Backend*> {
@@ -175,6 +197,15 @@ class Backend final : public Relay<hal::Backend, std::shared_ptr<hal::Backend>> 
   }
   Made<hal::PenaltyEngine> make_penalty(hal::PackedPenalties penalties) override {
     return relayed<PenaltyEngine>([&] { return inner_->make_penalty(std::move(penalties)); });
+  }
+  Made<hal::PivotedQrEngine<float>> make_pivoted_qr(const hal::PivotedQrShape& shape, float tag) override {
+    return relayed<PivotedQrEngine<float>>([&] { return inner_->make_pivoted_qr(shape, tag); });
+  }
+  Made<hal::PivotedQrEngine<double>> make_pivoted_qr(const hal::PivotedQrShape& shape, double tag) override {
+    return relayed<PivotedQrEngine<double>>([&] { return inner_->make_pivoted_qr(shape, tag); });
+  }
+  Made<hal::SymmetricEigenEngine> make_symmetric_eigen(Index n, bool values_only) override {
+    return relayed<SymmetricEigenEngine>([&] { return inner_->make_symmetric_eigen(n, values_only); });
   }
   Made<hal::PivotingEngine> make_pivoting(Index n) override {
     return relayed<PivotingEngine>([&] { return inner_->make_pivoting(n); });

@@ -15,7 +15,12 @@ PROGRAM_TEST("least_squares fits a line, and spells out why it failed") {
   CHECK(relative_error(json.numbers("coefficients"), {1, 2}) < 1e-14);
   CHECK(relative_error({json.number("residual_norm")}, {std::sqrt(6.0)}) < 1e-14);
 
-  expect_failure(run(target, {"least_squares", x("3 2\n1\n2\n3\n2\n4\n6\n"), y}), 1, {"rank deficient", "column 2"});
+  const std::string doubled = x("3 2\n1\n2\n3\n2\n4\n6\n");
+  expect_failure(run(target, {"least_squares", doubled, y}), 1, {"rank deficient", "column 2", "--minimum-norm"});
+  const Json shortest = run_json(target, {"least_squares", doubled, y, "--minimum-norm"});
+  CHECK(relative_error(shortest.numbers("coefficients"), {11.0 / 35, 22.0 / 35}) < 1e-14);
+  CHECK(relative_error({shortest.number("residual_norm")}, {std::sqrt(45.0 / 7)}) < 1e-14);
+  CHECK(shortest.number("rank") == 1);
   expect_failure(run(target, {"least_squares", x("2 1\n1\n2\n"), y}), 1, {"y.mtx is 3 x 1", "2 x 1"});
 }
 

@@ -1,2 +1,8 @@
+route_sources += files('route.cpp')
 cuda_sources += files('engine.cpp')
-kernel_sources += files('kernels/indefinite.cu')
+kernel_sources += files(
+  'kernels/damping.cu',
+  'kernels/pivoted_copies.cu',
+  'kernels/pivoted_panel.cu',
+  'kernels/pivoted_update.cu',
+)

@@ -49,6 +49,16 @@ struct RefinementTuning {
   double rows_per_step = 420;
 };
 
+struct PivotingTuning {
+  /// Up to this many rows, the exchange between a cluster's blocks costs more than one block's longer sums.
+  Index largest_in_block = 256;
+  /// Above that, a block of the pivoted Cholesky panel has about this many rows, until the cluster is full.
+  Index block_rows = 128;
+  Index largest_in_cluster = 8192;
+  /// Pivoted QR of a larger matrix takes longer for each pivot in one block than a launch does.
+  Index most_elements_in_block = Index{1} << 15;
+};
+
 struct ModelMatrixTuning {
   /// Filling a block's pipeline, and writing and adding its partial sum, take about as long as this many slabs.
   Index block_overhead = 6;
@@ -101,6 +111,7 @@ struct Tuning {
   CholeskyTuning cholesky;
   HostSolveTuning host_solve;
   RefinementTuning refinement;
+  PivotingTuning pivoting;
   ModelMatrixTuning model_matrix;
   Fp4Tuning fp4;
   QrTuning qr;
