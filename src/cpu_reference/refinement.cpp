@@ -46,15 +46,9 @@ class Engine final : public hal::RefinementEngine {
     return true;
   }
 
-  Result<bool> factor(bool /*split*/, double shift) override {
+  Result<FallbackReason> factor(bool /*split*/, double shift, double /*weak_pivot*/) override {
     factor_ = (a_ + shift * Dense<double>::Identity(n_, n_)).cast<float>();
-    status_ = factor_lower<float>(factor_);
-    return status_.ok();
-  }
-
-  Result<Index> pivots_below(double bound) override {
-    return (factor_.diagonal().head(std::max<Index>(status_.pivot, 0)).array().square() < static_cast<float>(bound))
-        .count();
+    return factor_lower<float>(factor_).ok() ? FallbackReason::none : FallbackReason::breakdown;
   }
 
   Result<> begin(DeviceView<const double> b, bool probe) override {
@@ -167,7 +161,6 @@ class Engine final : public hal::RefinementEngine {
   Dense<double> a_;
   double a_norm_ = 0;
   Dense<float> factor_;
-  MemberStatus status_;
   std::vector<Column> columns_;
   std::size_t right_hand_sides_ = 0;  ///< The probe may follow them.
 };

@@ -41,16 +41,15 @@ class RefinementEngine : public Interface {
  public:
   [[nodiscard]] virtual RefinementCosts costs() const noexcept = 0;
 
-  /// Borrows A until the next `load`, and finds D and ‖A′‖∞. False, with nothing loaded or uploaded, unless the whole
+  /// Borrows A until the next `load`, and finds D and ‖A′‖∞. False, with nothing uploaded, unless the whole
   /// diagonal is positive. Error: `not_finite`.
   ///
   /// Of an A that is still on the host, only the diagonal is on the device, and `factor` must come next. That call may
   /// finish the load, and give its error.
   virtual Result<bool> load(SymmetricInput<double> input) = 0;
-  /// Factors A′ + shift·I in fp32, with split products or with one. False on breakdown.
-  virtual Result<bool> factor(bool split, double shift) = 0;
-  /// After a breakdown: how many of the pivots before it were less than `bound`.
-  virtual Result<Index> pivots_below(double bound) = 0;
+  /// Factors A′ + shift·I in fp32, with split products or with one. Gives `none` or `breakdown`. Where pivots fall
+  /// below about `weak_pivot` in great numbers, it may stop and give `too_slow`.
+  virtual Result<FallbackReason> factor(bool split, double shift, double weak_pivot) = 0;
 
   /// Takes up to `refinement_width` right-hand sides, and perhaps the probe as the next column of b′. Sets x′ = 0 and
   /// r′ = b′. Error: `not_finite`.

@@ -25,8 +25,10 @@ constexpr double least_curvature = 256 * unit_roundoff;
 /// The probe has passed once its residual is this short. That is also about the chance that it misses a null vector.
 constexpr double probe_residual = 0x1p-20;
 
-/// Pivots within this many shifts of zero betray eigenvalues that the shift would swamp.
-constexpr double swamped_pivot = 16;
+/// A run of pivots below these betrays many eigenvalues that are smaller still, and lost in the factor's error.
+constexpr double weak_for_one_product = 0x1p-5;
+constexpr double weak_for_split_products = 0x1p-13;
+constexpr double weak_shifts = 16;
 
 /// The shift must exceed the 2-norm of the fp32 factor's error, a few 2⁻²⁴ per entry of a matrix with diagonal up to 4.
 double shift_for(Index n) { return 0x1p-22 * std::max(8.0, std::sqrt(static_cast<double>(n))); }
@@ -182,9 +184,11 @@ class Iteration {
 Result<> attempt(RefinementEngine& engine, DeviceView<const double> b, DeviceView<double> x,
                  const RefinementOptions& options, RefinementReport& report) {
   const bool split = report.route != RefinementRoute::one_product;
-  GAMHAL_TRY(const bool factored,
-             engine.factor(split, report.route == RefinementRoute::shifted ? shift_for(b.rows) : 0));
-  report.fallback = factored ? FallbackReason::none : FallbackReason::breakdown;
+  const double shift = report.route == RefinementRoute::shifted ? shift_for(b.rows) : 0;
+  // A split factor is given up only for the direct solve.
+  double weak_pivot = weak_for_one_product;
+  if (split) weak_pivot = options.fallback ? weak_for_split_products + weak_shifts * shift : 0;
+  GAMHAL_TRY(report.fallback, engine.factor(split, shift, weak_pivot));
   report.backward_error = report.relative_residual = 0;
 
   // A split factor needs a few steps of its own. With fallback off, only the step limit ends its attempt.
@@ -225,10 +229,7 @@ Result<RefinementReport> refine(RefinementEngine& engine, DeviceView<const doubl
     if (report.route == RefinementRoute::one_product) {
       report.route = RefinementRoute::split_products;
     } else if (report.route == RefinementRoute::split_products && report.fallback == FallbackReason::breakdown) {
-      // A shift cures a breakdown, but only slows an iteration that is slow already. Each eigenvalue that it
-      // swamps costs a step.
-      GAMHAL_TRY(const Index swamped, engine.pivots_below(swamped_pivot * shift_for(b.rows)));
-      if (options.fallback && static_cast<double>(swamped) > engine.costs().direct_solve) return report;
+      // A shift cures a breakdown, but only slows an iteration that is slow already.
       report.route = RefinementRoute::shifted;
     } else {
       return report;

@@ -82,6 +82,11 @@ CUDA_TEST("a plan is captured in a graph and allocates nothing") {
     });
   }
   if (fits(4203)) check_graph<float>(target, device, {.n = 4203}, 1, Accuracy::fast);
+  // These fork a second stream.
+  if (fits(4203)) check_graph<float>(target, device, {.n = 4203}, 1, Accuracy::full);
+  if (fits(10301) && target.route == Route::cuda_tuned) {
+    check_graph<double>(target, device, {.n = 10301}, 1, Accuracy::full);
+  }
 }
 
 CUDA_TEST("a call that waits refuses to be captured") {

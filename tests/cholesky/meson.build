@@ -7,6 +7,7 @@ cholesky_test_sources = files(
   'hard_inputs.cpp',
   'large.cpp',
   'one_triangle.cpp',
+  'panel_history.cpp',
   'properties.cpp',
   'routes.cpp',
   'scales.cpp',

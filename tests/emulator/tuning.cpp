@@ -13,8 +13,7 @@ Tuning small_tuning() {
   tuning.cholesky.largest_by_tiles_fp32 = 128;
   tuning.cholesky.largest_by_tiles_fp64 = 128;
   tuning.cholesky.panel = 64;
-  tuning.cholesky.fast_panel = 64;
-  tuning.cholesky.largest_unpaired = 160;
+  tuning.cholesky.fp32_panel = 64;
   tuning.qr.block_rows = 32;
   tuning.qr.cluster_blocks = 4;
   tuning.qr.leaf_rows = 64;

@@ -81,8 +81,9 @@ struct RefinementEngine : Relay<hal::RefinementEngine> {
   using Relay::Relay;
   [[nodiscard]] hal::RefinementCosts costs() const noexcept override { return inner_->costs(); }
   Result<bool> load(hal::SymmetricInput<double> input) override { return relay(&Inner::load, std::move(input)); }
-  Result<bool> factor(bool split, double shift) override { return relay(&Inner::factor, split, shift); }
-  Result<Index> pivots_below(double bound) override { return relay(&Inner::pivots_below, bound); }
+  Result<FallbackReason> factor(bool split, double shift, double weak_pivot) override {
+    return relay(&Inner::factor, split, shift, weak_pivot);
+  }
   Result<> begin(In b, bool probe) override { return relay(&Inner::begin, b, probe); }
   Result<hal::Progress> step(hal::ColumnSet active) override { return relay(&Inner::step, active); }
   Result<> correct(hal::ColumnSet active) override { return relay(&Inner::correct, active); }

@@ -20,7 +20,7 @@ struct Act {
   double floor = 0;    ///< Below which the true residual never falls, though the updated one does.
   double curvature = 0.1;
   double probe_rate = 1e-6;
-  Index small_pivots = 0;
+  double pivots = 1;
   Index slow_column = no_index;  ///< A column of B whose rate is 0.01.
 };
 
@@ -51,13 +51,13 @@ class ScriptedEngine final : public hal::RefinementEngine {
     return {.has_one_product = has_one_product_, .split_factor = 6, .direct_solve = 30};
   }
   Result<bool> load(hal::SymmetricInput<double> /*input*/) override { return true; }
-  Result<Index> pivots_below(double /*bound*/) override { return act_.small_pivots; }
   Result<> adopt(DeviceView<const double> /*x*/) override { return ok(); }
 
-  Result<bool> factor(bool split, double shift) override {
+  Result<FallbackReason> factor(bool split, double shift, double weak_pivot) override {
     act_ = acts_.at(factors.size());
     factors.push_back({split, shift > 0});
-    return act_.factors;
+    if (act_.pivots < weak_pivot) return FallbackReason::too_slow;
+    return act_.factors ? FallbackReason::none : FallbackReason::breakdown;
   }
 
   Result<> begin(DeviceView<const double> b, bool /*probe*/) override {
@@ -205,13 +205,17 @@ HOST_TEST("no solution counts until the probe has passed") {
   }
 }
 
-HOST_TEST("a shift that would swamp many pivots is tried only without a fall-back") {
-  constexpr Act swamped{.factors = false, .small_pivots = 31};
-  ScriptedEngine engine({swamped}, false);
-  expect_route(engine.run(), split_products, FallbackReason::breakdown);
+HOST_TEST("a factor with weak pivots is given up only where a better one can follow") {
+  ScriptedEngine poor({{.pivots = 1e-3}, {.pivots = 1e-3}});
+  expect_route(poor.run(), split_products);
 
-  ScriptedEngine persistent({swamped, good}, false);
-  expect_route(persistent.run({.fallback = false}), shifted);
+  constexpr Act weak{.pivots = 1e-6};
+  ScriptedEngine hopeless({weak, weak});
+  expect_route(hopeless.run(), split_products, FallbackReason::too_slow);
+  CHECK(hopeless.steps.at(0) == 0);
+
+  ScriptedEngine persistent({weak, weak});
+  expect_route(persistent.run({.fallback = false}), split_products);
 }
 
 HOST_TEST("each column takes only the steps that it needs") {

@@ -225,6 +225,21 @@ CUDA_TEST("wide panels from each starting route") {
   expect_refined(a, b, cholesky_solve_only(device, a, b).value().view(), {});
 }
 
+CUDA_TEST("wide panels with hopeless pivots are given up before any step") {
+  constexpr Index n = 4203;
+  need_size(n);
+  const auto a = tabulate<double>(n, n, 1, [](Index i, Index j, Index) { return i == j ? 1 + 0x1p-17 : 1; });
+  const auto b = make_right_hand_sides(a, 1);
+  const auto device_a = upload(target.device, a).value();
+  const auto device_b = upload(target.device, b).value();
+  auto x = DeviceMatrix<double>::create(target.device, n, 1).value();
+  const auto report = RefinementPlan::create(target.device, n).value().solve(device_a, device_b, x).value();
+  expect_refined(a, b, download(target.device, x).value().view(), report);
+  if (target.route != Route::cuda_tuned) return;
+  expect_route(report, RefinementRoute::fp64, FallbackReason::too_slow);
+  CHECK(report.steps == 0);
+}
+
 CUDA_TEST("wide panels on ill-conditioned matrices") {
   for (const Problem& problem : {Problem{.family = Family::kernel, .n = 4203, .condition = 1e2},
                                  Problem{.family = Family::planted, .n = 4203, .condition = 1e12},

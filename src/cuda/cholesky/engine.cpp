@@ -94,15 +94,15 @@ Result<> CholeskyEngine<T>::reciprocal_condition(hal::CallId call, DeviceView<do
 }
 
 template <class T>
-Result<bool> CholeskyEngine<T>::factor_storage(bool one_product, const FetchColumns& fetch) {
+Result<Errc> CholeskyEngine<T>::factor_storage(bool one_product, float weak_pivot, const FetchColumns& fetch) {
   // What the solves with the last factor have left in the log is no news to the caller.
   GAMHAL_TRY(this->take_failure());
   if (fetch && route_.kernel != CholeskyKernel::panels) {
     GAMHAL_TRY(fetch(0, factor_.rows));
   }
-  GAMHAL_TRY(queue_factor_storage(this->log().reporter(1), one_product, fetch));
+  GAMHAL_TRY(queue_factor_storage(this->log().reporter(1), one_product, weak_pivot, fetch));
   GAMHAL_TRY(const auto failure, this->take_failure());
-  return !failure.has_value();
+  return failure ? failure->status.code : Errc{};
 }
 
 template <class T>

@@ -45,8 +45,9 @@ class CholeskyEngine : public LoggingEngine<hal::CholeskyEngine<T>> {
   [[nodiscard]] DeviceView<T> storage() const noexcept { return factor_; }
 
   /// For the mixed-precision solve: factors the matrix in `storage()`, whose diagonal is about 1 to 4. Waits, and gives
-  /// false if it breaks down. All of a matrix that is arriving is fetched. The GPU must be current.
-  Result<bool> factor_storage(bool one_product, const FetchColumns& fetch);
+  /// its failure, or zero. `weak_pivot` is as in PanelPass. All of a matrix that is arriving is fetched. The GPU must
+  /// be current.
+  Result<Errc> factor_storage(bool one_product, float weak_pivot, const FetchColumns& fetch);
   /// For the same: queues a solve in place whose failures do not matter.
   Result<> precondition(DeviceView<T> x) { return queue_solve(this->log().reporter(1), {.b = x, .x = x}); }
 
@@ -60,7 +61,8 @@ class CholeskyEngine : public LoggingEngine<hal::CholeskyEngine<T>> {
   /// The work has right-hand sides.
   virtual Result<> queue_solve(const Reporter& reporter, const hal::CholeskySolve<T>& work) = 0;
   /// May stop early once the log has a failure. Only the route `panels` has anything left to fetch.
-  virtual Result<> queue_factor_storage(const Reporter& reporter, bool /*one_product*/, const FetchColumns& /*fetch*/) {
+  virtual Result<> queue_factor_storage(const Reporter& reporter, bool /*one_product*/, float /*weak_pivot*/,
+                                        const FetchColumns& /*fetch*/) {
     return queue_factor(reporter, {factor_}, {});
   }
 

@@ -11,3 +11,5 @@ kernel_sources += files(
   'kernels/tile_solve.cu',
   'kernels/tiles.cu',
 )
+hopper_kernel_sources += files('kernels/trailing.cu', 'kernels/trailing_split.cu')
+kernel_sources += files('kernels/weak_pivots.cu')

@@ -19,9 +19,8 @@ constexpr Index one_product_from = 512;
 /// Up to this order, the inverses of the blocks could take more memory than the mixed-precision solve may.
 constexpr Index largest_without_blocks = 1024;
 
-Index group_width(const CholeskyTuning& tuning, Index n, bool fp32) {
-  return fp32 && n > tuning.largest_unpaired ? 2 * tuning.panel : tuning.panel;
-}
+Index panel_width(const CholeskyTuning& tuning, bool fp32) { return fp32 ? tuning.fp32_panel : tuning.panel; }
+Index group_width(const CholeskyTuning& tuning, bool fp32) { return 2 * panel_width(tuning, fp32); }
 
 CholeskyKernel choose_kernel(const GpuTraits& gpu, const hal::CholeskyShape& shape, bool fp32) {
   const CholeskyTuning& tuning = gpu.tuning->cholesky;
@@ -52,9 +51,8 @@ CholeskyRoute choose_cholesky_route(const GpuTraits& gpu, const hal::CholeskySha
   if (route.kernel != CholeskyKernel::tiles && route.kernel != CholeskyKernel::panels) return route;
 
   const CholeskyTuning& tuning = gpu.tuning->cholesky;
-  const Index panel = shape.accuracy == Accuracy::fast ? tuning.fast_panel : tuning.panel;
-  route.panel = route.kernel == CholeskyKernel::panels ? panel : shape.n;
-  route.panel_group = group_width(tuning, shape.n, fp32);
+  route.panel = route.kernel == CholeskyKernel::panels ? panel_width(tuning, fp32) : shape.n;
+  route.panel_group = group_width(tuning, fp32);
   route.has_one_product = fp32 && shape.n >= one_product_from;
   route.overlaps_solve = route.kernel == CholeskyKernel::tiles && gpu.early_launches;
   // A batch fills the GPU with few right-hand sides at a time.
@@ -86,7 +84,7 @@ Index direct_upload_columns(const GpuTraits& gpu, Index n, Index needed) {
 Index mixed_upload_columns(const GpuTraits& gpu, Index n, Index needed) {
   Index uploaded = 0;
   while (uploaded < needed)
-    uploaded = round_up(uploaded + ceil_div(n - uploaded, 2), group_width(gpu.tuning->cholesky, n, true));
+    uploaded = round_up(uploaded + ceil_div(n - uploaded, 2), group_width(gpu.tuning->cholesky, true));
   return std::min(n, uploaded);
 }
 

@@ -15,7 +15,7 @@ enum class CholeskyKernel : std::uint8_t {
   registers,       ///< Some lanes of a warp per matrix.
   block,           ///< A block per matrix.
   tiles,           ///< A block per tile.
-  panels,          ///< Wide panels by the tile kernel, each updated by cuBLAS products first.
+  panels,          ///< Wide panels by the tile kernel, each updated by large products first.
 };
 
 struct CholeskyRoute {

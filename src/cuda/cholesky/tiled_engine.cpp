@@ -83,12 +83,16 @@ class TiledCholesky final : public CholeskyEngine<T> {
     return then.empty() ? ok() : this->queue_work(reporter, then);
   }
 
-  Result<> queue_factor_storage(const Reporter& reporter, bool one_product, const FetchColumns& fetch) override {
+  Result<> queue_factor_storage(const Reporter& reporter, bool one_product, float weak_pivot,
+                                const FetchColumns& fetch) override {
     GAMHAL_TRY(this->log().clear_members(flag_words()));
     if (!panels_) return launch_tiles({this->storage(), this->storage(), this->log().extra(), reporter, one_product});
     // Stopping saves nothing while the work hides behind the upload.
-    return panels_->factor(
-        {.log = this->log(), .reporter = reporter, .one_product = one_product, .stops_early = !fetch, .fetch = fetch});
+    return panels_->factor({.log = this->log(),
+                            .reporter = reporter,
+                            .one_product = one_product,
+                            .weak_pivot = fetch ? 0 : weak_pivot,
+                            .fetch = fetch});
   }
 
   Result<> queue_solve(const Reporter& reporter, const hal::CholeskySolve<T>& work) override {

@@ -27,7 +27,7 @@ class Engine final : public hal::RefinementEngine {
     GAMHAL_TRY(scalars_, context_->allocate<ColumnScalars>(width));
     GAMHAL_TRY(reports_, context_->allocate_mapped<ColumnReport>(width));
     GAMHAL_TRY(not_finite_, context_->allocate_mapped<int>(1));
-    GAMHAL_TRY(count_, context_->allocate_mapped<int>(1));
+    GAMHAL_TRY(bad_diagonal_, context_->allocate_mapped<int>(1));
     if (preconditions_by_blocks(cholesky_->route(), n)) {
       GAMHAL_TRY(block_inverses_, context_->allocate<float>(blocks::inverse_elements(n)));
       GAMHAL_TRY(block_workspace_, context_->allocate<int>(blocks::workspace_words(n, width)));
@@ -49,7 +49,8 @@ class Engine final : public hal::RefinementEngine {
               .z = rounded_.get(),
               .scalars = scalars_.get(),
               .reports = reports_.get()};
-    return ok();
+    // The flags' last owner may still have a kernel queued.
+    return context_->synchronize();
   }
 
   [[nodiscard]] hal::RefinementCosts costs() const noexcept override {
@@ -63,22 +64,25 @@ class Engine final : public hal::RefinementEngine {
 
   Result<bool> load(hal::SymmetricInput<double> input) override {
     GAMHAL_TRY(const auto scope, context_->enter());
+    GAMHAL_TRY(context_->check_not_capturing());
     matrix_.a = input.a;
     storage_is_fresh_ = false;
-    GAMHAL_TRY(checked(take_scales(stream_, matrix_.a, scales_, count_.get()), "scaling the matrix"));
-    // The flag's last owner may still have a kernel queued, and an upload in parts writes the diagonal again.
-    GAMHAL_TRY(context_->synchronize());
-    if (*count_ != 0) return false;
-    *not_finite_ = 0;
+    *not_finite_ = *bad_diagonal_ = 0;
+    GAMHAL_TRY(checked(take_scales(stream_, matrix_.a, scales_, bad_diagonal_.get()), "scaling the matrix"));
+    if (input.upload_lines) {
+      // An upload in parts writes the diagonal again.
+      GAMHAL_TRY(context_->synchronize());
+    } else {
+      GAMHAL_TRY(round_columns(0, 0, state_.n));
+      storage_is_fresh_ = true;
+      GAMHAL_TRY(finish_load());
+    }
+    if (*bad_diagonal_ != 0) return false;
     upload_lines_ = std::move(input.upload_lines);
-    if (upload_lines_) return true;
-    GAMHAL_TRY(round_columns(0, 0, state_.n));
-    storage_is_fresh_ = true;
-    GAMHAL_TRY(finish_load());
     return true;
   }
 
-  Result<bool> factor(bool split, double shift) override {
+  Result<FallbackReason> factor(bool split, double shift, double weak_pivot) override {
     GAMHAL_TRY(const auto scope, context_->enter());
     const auto upload_lines = std::exchange(upload_lines_, nullptr);
     FetchColumns fetch;
@@ -90,23 +94,18 @@ class Engine final : public hal::RefinementEngine {
     } else if (!std::exchange(storage_is_fresh_, false) || shift != 0) {
       GAMHAL_TRY(round_columns(shift, 0, state_.n));
     }
-    GAMHAL_TRY(const bool factored, cholesky_->factor_storage(!split, fetch));
+    GAMHAL_TRY(const Errc failure, cholesky_->factor_storage(!split, static_cast<float>(weak_pivot), fetch));
     if (upload_lines) {
       GAMHAL_TRY(finish_load());
     }
-    if (factored && block_inverses_) {
+    if (failure != Errc{}) return failure == Errc::not_converged ? FallbackReason::too_slow : FallbackReason::breakdown;
+    if (block_inverses_) {
       // A factor of one product is no better than its halves, which are read in half the time.
       const bool by_halves = !split && cholesky_->route().panel == blocks::side;
       blocks_.halves = by_halves ? high_halves_in(cholesky_->storage()) : DeviceView<HalfBits>{};
       GAMHAL_TRY(checked(blocks::invert_diagonal(stream_, blocks_), "inverting the diagonal blocks"));
     }
-    return factored;
-  }
-
-  Result<Index> pivots_below(double bound) override {
-    GAMHAL_TRY(const auto scope, context_->enter());
-    GAMHAL_TRY(wait_for(count_small_pivots(stream_, cholesky_->storage(), bound, count_.get())));
-    return Index{*count_};
+    return FallbackReason::none;
   }
 
   Result<> begin(DeviceView<const double> b, bool probe) override {
@@ -224,7 +223,7 @@ class Engine final : public hal::RefinementEngine {
   Buffer<ColumnScalars> scalars_;
   Buffer<ColumnReport> reports_;
   Buffer<int> not_finite_;
-  Buffer<int> count_;
+  Buffer<int> bad_diagonal_;
   Buffer<float> block_inverses_;  ///< Null if the preconditioner is an ordinary solve.
   Buffer<int> block_workspace_;
   blocks::Factor blocks_{};

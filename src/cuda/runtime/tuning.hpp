@@ -11,16 +11,12 @@ namespace gamhal::cuda {
 struct CholeskyTuning {
   /// Above this order, a matrix that has a multiprocessor to itself is factored sooner by a block than by a warp.
   Index largest_alone_in_registers = 20;
-  /// Above these orders, library products beat the tile kernel's own updates by more than the extra launches cost.
+  /// Above these orders, large products beat the tile kernel's own updates by more than the extra launches cost.
   Index largest_by_tiles_fp32 = 4096;
   Index largest_by_tiles_fp64 = 10240;
-  /// The tile kernel's share of the work grows with the panel, so the cheaper the library's products, the narrower it
-  /// is.
+  /// The tile kernel's share of the work grows with the panel, so the cheaper the products, the narrower it is.
   Index panel = 1024;
-  Index fast_panel = 512;
-  /// Above this order, fp32 panels share their update in pairs. That wastes more of the diagonal block, but reads the
-  /// fp16 history less often.
-  Index largest_unpaired = 24576;
+  Index fp32_panel = 512;
   /// A matrix that is still arriving is factored in this many launches. Each launch on rows has a chain of tiles
   /// through all the columns, so they are fewer.
   Index column_parts = 6;

@@ -99,30 +99,13 @@ struct Column {
   }
 };
 
-/// One block owns the whole diagonal, here and in the next kernel.
-__global__ void __launch_bounds__(threads)
-    write_scales(DeviceView<const double> a, double* __restrict__ scales, int* bad_entries) {
-  int bad = 0;
-#pragma unroll 8
-  for (Index i = threadIdx.x; i < a.rows; i += threads) {
-    const double entry = __ldg(a.address(i, i));
-    bad += entry > 0 ? 0 : 1;
-    scales[i] = entry > 0 && isfinite(entry) ? ldexp(1.0, -(ilogb(entry) >> 1)) : 1;
-  }
-  bad = block_reduce(bad);
-  if (thread_id() == 0) *bad_entries = bad;
-}
-
-__global__ void __launch_bounds__(threads) count_pivots(DeviceView<const float> lower, float bound, int* count) {
-  auto end = static_cast<int>(lower.rows);
-  for (int i = thread_id(); i < end; i += threads) {
-    if (!(*lower.address(i, i) > 0)) end = i;
-  }
-  end = block_reduce(end, [](int a, int b) { return min(a, b); });
-  int small = 0;
-  for (int i = thread_id(); i < end; i += threads) small += *lower.address(i, i) * *lower.address(i, i) < bound ? 1 : 0;
-  small = block_reduce(small);
-  if (thread_id() == 0) *count = small;
+/// A thread owns one entry. Each lies in another page of memory, so many blocks share the misses.
+__global__ void write_scales(DeviceView<const double> a, double* scales, int* bad) {
+  const Index i = grid_thread_id();
+  if (i >= a.rows) return;
+  const double entry = *a.address(i, i);
+  if (!(entry > 0)) *bad = 1;
+  scales[i] = entry > 0 && isfinite(entry) ? ldexp(1.0, -(ilogb(entry) >> 1)) : 1;
 }
 
 __global__ void __launch_bounds__(threads) matrix_norm(CgState state) {
@@ -221,12 +204,9 @@ Launch over_columns(cudaStream_t stream, const CgState& state) {
 
 }  // namespace
 
-cudaError_t take_scales(cudaStream_t stream, DeviceView<const double> a, double* scales, int* bad_entries) {
-  return launch(write_scales, {stream, dim3(1), threads}, a, scales, bad_entries);
-}
-
-cudaError_t count_small_pivots(cudaStream_t stream, DeviceView<const float> lower, double bound, int* count) {
-  return launch(count_pivots, {stream, dim3(1), threads}, lower, static_cast<float>(bound), count);
+cudaError_t take_scales(cudaStream_t stream, DeviceView<const double> a, double* scales, int* bad) {
+  constexpr int block_threads = 128;
+  return launch(write_scales, {stream, strided_grid(a.rows, block_threads), block_threads}, a, scales, bad);
 }
 
 cudaError_t take_matrix_norm(cudaStream_t stream, const CgState& state) {

@@ -40,10 +40,8 @@ struct CgState {
   ColumnReport* reports;  ///< In mapped host memory.
 };
 
-/// Writes the diagonal of D, and how many of A's diagonal entries are not positive.
-cudaError_t take_scales(cudaStream_t stream, DeviceView<const double> a, double* scales, int* bad_entries);
-/// Counts the diagonal entries of L whose squares are less than `bound`, up to the first that is not positive.
-cudaError_t count_small_pivots(cudaStream_t stream, DeviceView<const float> lower, double bound, int* count);
+/// Writes the diagonal of D. Sets `*bad` to 1 if that of A is not positive.
+cudaError_t take_scales(cudaStream_t stream, DeviceView<const double> a, double* scales, int* bad);
 /// ‖A′‖∞, from the row sums in `product`.
 cudaError_t take_matrix_norm(cudaStream_t stream, const CgState& state);
 /// Scales b, and sets x = 0 and r = b. A column beyond b is the probe. Reports whether b is finite.
