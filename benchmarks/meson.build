@@ -6,6 +6,8 @@ endif
 # A suite is one file, which registers itself.
 bench_suites = files(
   'cholesky.cpp',
+  'design.cpp',
+  'design_models.cpp',
   'fit.cpp',
   'fp4.cpp',
   'mixed.cpp',
@@ -15,6 +17,7 @@ bench_suites = files(
   'solve.cpp',
 )
 bench_kernels = files('error_kernels.cu', 'fit_kernels.cu', 'fp4_kernels.cu', 'input_kernels.cu', 'qr_kernels.cu')
+bench_kernels += files('design_kernels.cu')
 
 bench_dep = declare_dependency(
   link_with: static_library(

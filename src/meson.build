@@ -2,8 +2,11 @@ private_includes = include_directories('.')
 
 hal_sources = files(
   'hal/arguments.cpp',
+  'hal/bin.cpp',
   'hal/cholesky.cpp',
   'hal/cholesky_plan.cpp',
+  'hal/design.cpp',
+  'hal/design_terms.cpp',
   'hal/device.cpp',
   'hal/family.cpp',
   'hal/fp4.cpp',
@@ -23,6 +26,7 @@ hal_sources = files(
 )
 
 c_abi_sources = files(
+  'c_abi/design.cpp',
   'c_abi/device.cpp',
   'c_abi/errors.cpp',
   'c_abi/fitting_plans.cpp',

@@ -90,7 +90,7 @@ gamhal_status gamhal_device_release_workspace(gamhal_device* device);
 
 /* ---- Views and buffers */
 
-enum { GAMHAL_F64 = 1, GAMHAL_F32 = 2, GAMHAL_U8 = 8, GAMHAL_U16 = 16 };
+enum { GAMHAL_F64 = 1, GAMHAL_F32 = 2, GAMHAL_U8 = 8, GAMHAL_U16 = 16, GAMHAL_I32 = 32 };
 enum { GAMHAL_HOST = 1, GAMHAL_DEVICE = 2 };
 
 /* Element (i, j) of member k is data[i * row_stride + j * col_stride + k * batch_stride]. An input is never written. */
@@ -280,6 +280,62 @@ gamhal_status gamhal_model_matrix_plan_multiply_transposed(gamhal_plan* plan, co
                                                            const gamhal_view* weights);
 gamhal_status gamhal_model_matrix_plan_leverages(gamhal_plan* plan, const gamhal_view* x, const gamhal_view* inverse,
                                                  const gamhal_view* out);
+
+typedef struct gamhal_bin_options {
+  int64_t size;
+  int64_t bins;
+} gamhal_bin_options;
+
+/* `columns` may be on the device or on the host. Makes two buffers, of F64 and of I32. `rounded` may be NULL. */
+gamhal_status gamhal_bin(gamhal_device* device, const gamhal_view* columns, const gamhal_bin_options* options,
+                         gamhal_buffer** values, gamhal_buffer** indices, int32_t* rounded);
+
+/* These two grow as options do, so each element of an array has its `size`. All their views but `indices` are optional.
+ * `table`, `reflector` and `constraint` are on the host, and the others on either side. */
+typedef struct gamhal_marginal {
+  int64_t size;
+  const gamhal_view *indices, *table;
+  int64_t levels;
+  int64_t sum_to_zero;
+} gamhal_marginal;
+
+typedef struct gamhal_term {
+  int64_t size;
+  const char* name; /* May be NULL. */
+  const gamhal_view* dense;
+  const gamhal_marginal* marginals;
+  int64_t marginal_count;
+  const gamhal_view *multiplier, *reflector, *constraint;
+} gamhal_term;
+
+typedef struct gamhal_design_options {
+  int64_t size;
+  int64_t index_base;
+  const int64_t* dropped;
+  int64_t dropped_count;
+  int64_t tridiagonal;
+} gamhal_design_options;
+
+typedef struct gamhal_term_range {
+  int64_t first, count;
+} gamhal_term_range;
+
+/* A design is a plan. */
+gamhal_status gamhal_design_create(gamhal_device* device, int64_t rows, const gamhal_term* terms, int64_t count,
+                                   const gamhal_design_options* options, gamhal_plan** out);
+/* Each output of these two may be NULL. The name is valid as long as the plan. */
+gamhal_status gamhal_design_shape(gamhal_plan* plan, int64_t* rows, int64_t* cols, int64_t* terms);
+gamhal_status gamhal_design_term(gamhal_plan* plan, int64_t term, const char** name, int64_t* first, int64_t* count);
+/* `weights`, `off_diagonal` and `only` are optional, and so are `response` and `xtwz` together. */
+gamhal_status gamhal_design_gram(gamhal_plan* plan, const gamhal_view* weights, const gamhal_view* response,
+                                 const gamhal_view* xtwx, const gamhal_view* xtwz, int32_t accumulate,
+                                 const gamhal_view* off_diagonal);
+gamhal_status gamhal_design_multiply(gamhal_plan* plan, const gamhal_view* b, const gamhal_view* out,
+                                     const gamhal_term_range* only);
+gamhal_status gamhal_design_multiply_transposed(gamhal_plan* plan, const gamhal_view* r, const gamhal_view* out,
+                                                const gamhal_view* weights, const gamhal_view* off_diagonal);
+gamhal_status gamhal_design_leverages(gamhal_plan* plan, const gamhal_view* inverse, const gamhal_view* out,
+                                      const gamhal_term_range* only);
 
 enum { GAMHAL_GAUSSIAN = 0, GAMHAL_BINOMIAL = 1, GAMHAL_POISSON = 2 };
 

@@ -1,7 +1,9 @@
 // All of libgamhal. The reference backend is a library of its own, with <gamhal/reference.hpp>.
 #pragma once
 
+#include "gamhal/bin.hpp"
 #include "gamhal/cholesky.hpp"
+#include "gamhal/design.hpp"
 #include "gamhal/device.hpp"
 #include "gamhal/family.hpp"
 #include "gamhal/fp4.hpp"

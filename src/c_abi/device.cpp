@@ -67,10 +67,8 @@ gamhal_status gamhal_buffer_create(gamhal_device* device, int32_t type, int64_t 
   return create(__func__, out, [&] {
     return with_element_type(type, [&]<class T>(T) {
       auto memory = DeviceMatrix<T>::create(device_of(device), rows, cols, batch).value();
-      const DeviceView<T> v = memory.view();
-      return gamhal_buffer{
-          std::move(memory),
-          {v.data, type, GAMHAL_DEVICE, rows, cols, batch, v.row_stride, v.col_stride, v.batch_stride}};
+      const gamhal_view view = untyped(memory.view());
+      return gamhal_buffer{std::move(memory), view};
     });
   });
 }

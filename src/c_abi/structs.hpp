@@ -5,6 +5,7 @@
 #include <cstring>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "c_abi/call.hpp"
 #include "gamhal/options.hpp"
@@ -49,6 +50,18 @@ template <class T>
 T narrowed(const char* name, std::int64_t value, T most) {
   if (value < 0 || value > static_cast<std::int64_t>(most)) refuse(std::string(name) + " is " + std::to_string(value));
   return static_cast<T>(value);
+}
+
+/// An array of structs that can grow. The caller's `size` is its stride.
+template <class Struct>
+std::vector<Struct> read_structs(const char* name, const Struct* first, std::int64_t count) {
+  std::vector<Struct> all;
+  const auto* next = reinterpret_cast<const char*>(first);
+  for (std::int64_t k = 0; k < narrowed("a count", count, INT64_MAX); ++k) {
+    all.push_back(read_struct(name, &required(name, reinterpret_cast<const Struct*>(next))));
+    next += all.back().size;
+  }
+  return all;
 }
 
 Accuracy accuracy_of(const gamhal_batch_options* options);

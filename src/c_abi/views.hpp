@@ -18,6 +18,7 @@ constexpr ElementType element_type(double /*any*/) { return {GAMHAL_F64, "GAMHAL
 constexpr ElementType element_type(float /*any*/) { return {GAMHAL_F32, "GAMHAL_F32"}; }
 constexpr ElementType element_type(std::uint8_t /*any*/) { return {GAMHAL_U8, "GAMHAL_U8"}; }
 constexpr ElementType element_type(std::uint16_t /*any*/) { return {GAMHAL_U16, "GAMHAL_U16"}; }
+constexpr ElementType element_type(std::int32_t /*any*/) { return {GAMHAL_I32, "GAMHAL_I32"}; }
 
 template <class T>
 inline constexpr std::int32_t type_code = element_type(T{}).code;
@@ -35,8 +36,14 @@ template <class Body>
 auto with_element_type(std::int32_t type, const Body& body) {
   if (type == GAMHAL_U8) return body(std::uint8_t{});
   if (type == GAMHAL_U16) return body(std::uint16_t{});
+  if (type == GAMHAL_I32) return body(std::int32_t{});
   if (type != GAMHAL_F64 && type != GAMHAL_F32) refuse("the type is " + std::to_string(type) + ", which is unknown");
   return with_type(type, body);
+}
+
+template <class T>
+gamhal_view untyped(DeviceView<T> v) {
+  return {v.data, type_code<T>, GAMHAL_DEVICE, v.rows, v.cols, v.batch, v.row_stride, v.col_stride, v.batch_stride};
 }
 
 template <class T, Space S>

@@ -1,6 +1,8 @@
 reference_sources = files(
   'backend.cpp',
+  'bin.cpp',
   'cholesky.cpp',
+  'design.cpp',
   'family.cpp',
   'fp4.cpp',
   'indefinite.cpp',

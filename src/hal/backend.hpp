@@ -25,14 +25,17 @@ enum class Family;
 
 namespace gamhal::hal {
 
+struct CheckedDesign;
 struct CholeskyShape;
 struct HostSolve;
 struct PackedPenalties;
 struct PivotedQrShape;
 struct QrShape;
 
+class BinEngine;
 template <class T>
 class CholeskyEngine;
+class DesignEngine;
 class FamilyEngine;
 class Fp4Backend;
 class ModelMatrixEngine;
@@ -122,6 +125,8 @@ class Backend {
   /// The engine of each plan. A last argument of type float or double only picks the precision.
   virtual Made<CholeskyEngine<float>> make_cholesky(const CholeskyShape& shape, float) = 0;
   virtual Made<CholeskyEngine<double>> make_cholesky(const CholeskyShape& shape, double) = 0;
+  virtual Made<BinEngine> make_bin() = 0;
+  virtual Made<DesignEngine> make_design(const CheckedDesign& design) = 0;
   virtual Made<FamilyEngine> make_family(Family family) = 0;
   virtual Made<ModelMatrixEngine> make_model_matrix(Index max_rows, Index p) = 0;
   virtual Made<PenaltyEngine> make_penalty(PackedPenalties penalties) = 0;

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdlib>
 
+#include "gamhal/bin.hpp"
 #include "hal/arguments.hpp"
 #include "hal/device.hpp"
 
@@ -58,10 +59,12 @@ template class Matrix<float>;
 template class Matrix<double>;
 template class Matrix<std::uint8_t>;
 template class Matrix<std::uint16_t>;
+template class Matrix<std::int32_t>;
 template class DeviceMatrix<float>;
 template class DeviceMatrix<double>;
 template class DeviceMatrix<std::uint8_t>;
 template class DeviceMatrix<std::uint16_t>;
+template class DeviceMatrix<std::int32_t>;
 
 namespace {
 
@@ -117,6 +120,9 @@ Result<> upload(Device& device, HostView<const std::uint8_t> source, DeviceView<
 Result<> upload(Device& device, HostView<const std::uint16_t> source, DeviceView<std::uint16_t> target) noexcept {
   return upload_into(device, source, target);
 }
+Result<> upload(Device& device, HostView<const std::int32_t> source, DeviceView<std::int32_t> target) noexcept {
+  return upload_into(device, source, target);
+}
 Result<DeviceMatrix<float>> upload(Device& device, HostView<const float> source) noexcept {
   return upload_new(device, source);
 }
@@ -127,6 +133,9 @@ Result<DeviceMatrix<std::uint8_t>> upload(Device& device, HostView<const std::ui
   return upload_new(device, source);
 }
 Result<DeviceMatrix<std::uint16_t>> upload(Device& device, HostView<const std::uint16_t> source) noexcept {
+  return upload_new(device, source);
+}
+Result<DeviceMatrix<std::int32_t>> upload(Device& device, HostView<const std::int32_t> source) noexcept {
   return upload_new(device, source);
 }
 
@@ -142,6 +151,9 @@ Result<> download(Device& device, DeviceView<const std::uint8_t> source, HostVie
 Result<> download(Device& device, DeviceView<const std::uint16_t> source, HostView<std::uint16_t> target) noexcept {
   return download_into(device, source, target);
 }
+Result<> download(Device& device, DeviceView<const std::int32_t> source, HostView<std::int32_t> target) noexcept {
+  return download_into(device, source, target);
+}
 Result<Matrix<float>> download(Device& device, DeviceView<const float> source) noexcept {
   return download_new(device, source);
 }
@@ -152,6 +164,9 @@ Result<Matrix<std::uint8_t>> download(Device& device, DeviceView<const std::uint
   return download_new(device, source);
 }
 Result<Matrix<std::uint16_t>> download(Device& device, DeviceView<const std::uint16_t> source) noexcept {
+  return download_new(device, source);
+}
+Result<Matrix<std::int32_t>> download(Device& device, DeviceView<const std::int32_t> source) noexcept {
   return download_new(device, source);
 }
 

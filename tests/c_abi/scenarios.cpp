@@ -193,6 +193,49 @@ void model_matrix_plan(const Placement& at, Index p) {
   call(gamhal_plan_check, plan.get());
 }
 
+/// An intercept, and a factor from binning, each of whose levels but the first has two rows and a column.
+void design(const Placement& at, Index p) {
+  gamhal_buffer* values = nullptr;
+  gamhal_buffer* indices = nullptr;
+  std::int32_t rounded = 1;
+  const CArray covariate(at, 2 * p, 1, [&](Index i, Index) { return real(i % p) / 8; });
+  call(gamhal_bin, at.device, covariate, nullptr, &values, &indices, &rounded);
+  const Owned<gamhal_buffer> owned_values(values, gamhal_buffer_destroy);
+  const Owned<gamhal_buffer> owned_indices(indices, gamhal_buffer_destroy);
+  std::vector<std::int32_t> levels(static_cast<std::size_t>(2 * p));
+  const gamhal_view host_levels{levels.data(), GAMHAL_I32, GAMHAL_HOST, 2 * p, 1, 1, 1, 2 * p, 0};
+  call(gamhal_download, at.device, gamhal_buffer_view(indices), &host_levels);
+  CHECK((rounded == 0 && gamhal_buffer_view(values)->rows == p && levels.back() == p - 1));
+
+  const gamhal_marginal factor{sizeof factor, at.space == GAMHAL_HOST ? &host_levels : gamhal_buffer_view(indices),
+                               nullptr, p, 0};
+  std::array<gamhal_term, 2> terms{};
+  terms[0].size = sizeof(gamhal_term);
+  terms[1] = {sizeof(gamhal_term), "site", nullptr, &factor, 1, nullptr, nullptr, nullptr};
+  const Index dropped = 1;
+  const gamhal_design_options options{sizeof options, 0, &dropped, 1, 1};
+  const auto plan = make_plan(gamhal_design_create, at.device, 2 * p, terms.data(), 2, &options);
+  std::array<Index, 5> sizes{};
+  const char* name = nullptr;
+  call(gamhal_design_shape, plan.get(), sizes.data(), &sizes[1], &sizes[2]);
+  call(gamhal_design_term, plan.get(), 1, &name, &sizes[3], &sizes[4]);
+  CHECK((sizes == std::array<Index, 5>{2 * p, p, 2, 1, p - 1} && name == std::string_view("site")));
+
+  const CArray weights(at, 2 * p, 1, constant(2));
+  const CArray ones(at, 2 * p, 1, constant(1));
+  CArray xtwx(at, p, p), xtwz(at, p, 1), rows(at, 2 * p, 1);
+  call(gamhal_design_gram, plan.get(), weights, ones, xtwx, xtwz, 0, nullptr);
+  xtwx.expect([&](Index i, Index j) { return i + j == 0 ? 4 * real(p) : i == j || i * j == 0 ? 4 : 0; });
+  const gamhal_term_range second{1, 1};
+  call(gamhal_design_multiply, plan.get(), xtwz, rows, &second);
+  rows.expect([&](Index i, Index) { return i % p == 0 ? 0 : 4; });
+  call(gamhal_design_leverages, plan.get(), xtwx, rows, nullptr);
+  rows.expect([&](Index i, Index) { return 4 * real(p) + (i % p == 0 ? 0 : 12); });
+  call(gamhal_design_multiply_transposed, plan.get(), ones, xtwz, weights, CArray(at, 2 * p - 1, 1, constant(-1)));
+  xtwz.expect([&](Index i, Index) { return i == 0 ? 2 : i == p - 1 ? 1 : 0; });
+  call(gamhal_plan_check, plan.get());
+}
+
 void family_plan(const Placement& at, Index n) {
   const auto plan = make_plan(gamhal_family_plan_create, at.device, GAMHAL_POISSON);
   const CArray y(at, n, 1, constant(4));
@@ -343,6 +386,7 @@ std::span<const Scenario> scenarios() {
       Scenario{"refinement plan", refinement_plan, true, false},
       Scenario{"QR plan", qr_plan, true, true},
       Scenario{"model matrix plan", model_matrix_plan, true, false},
+      Scenario{"design", design, true, false},
       Scenario{"family plan", family_plan, true, false},
       Scenario{"penalty plan", penalty_plan, true, false},
       Scenario{"indefinite plans", indefinite_plans, true, false},

@@ -105,3 +105,6 @@ foreach order : ['forward', 'reversed']
        args: [emulate, test_refinement, '--require-gpu', '--max-size', '1100', '-tc=cuda-tuned: the preconditioner*'],
        env: {'GAMHAL_EMULATOR_ORDER': order}, suite: 'emulator', timeout: 300)
 endforeach
+test('design in small batches', find_program('env'),
+     args: [emulate, test_design, '--require-gpu', '--max-size', '200', '-tc=cuda-tuned: each kind*,cuda-tuned: levels*'],
+     env: {'GAMHAL_EMULATOR_TUNING': 'small'}, suite: 'emulator', timeout: 300)

@@ -1,8 +1,10 @@
 #include "faults/faulty_backend.hpp"
 
 #include "hal/backend.hpp"
+#include "hal/bin.hpp"
 #include "hal/call.hpp"
 #include "hal/cholesky.hpp"
+#include "hal/design.hpp"
 #include "hal/family.hpp"
 #include "hal/fp4.hpp"
 #include "hal/indefinite.hpp"
@@ -101,6 +103,33 @@ struct ModelMatrixEngine : QueuedRelay<hal::ModelMatrixEngine> {
   Result<> leverages(CallId call, In x, In m, Out out) override { return relay(&Inner::leverages, call, x, m, out); }
 };
 
+struct BinEngine : Relay<hal::BinEngine> {
+  using Relay::Relay;
+  Result<Index> first_outside(DeviceView<const std::int32_t> indices, Index low, Index high) override {
+    return relay(&Inner::first_outside, indices, low, high);
+  }
+  Result<Index> first_not_finite(In values) override { return relay(&Inner::first_not_finite, values); }
+  Result<hal::Grid> span(In column, Index points) override { return relay(&Inner::span, column, points); }
+  Result<Index> count(In a, std::span<const hal::Grid> grids) override { return relay(&Inner::count, a, grids); }
+  Result<> write(Out values, DeviceView<std::int32_t> k) override { return relay(&Inner::write, values, k); }
+};
+
+struct DesignEngine : QueuedRelay<hal::DesignEngine> {
+  using QueuedRelay::QueuedRelay;
+  Result<> gram(CallId call, const hal::RowWeights& w, Out out, bool adds) override {
+    return relay(&Inner::gram, call, w, out, adds);
+  }
+  Result<> multiply_transposed(CallId call, const hal::RowWeights& w, In r, Out out, bool adds) override {
+    return relay(&Inner::multiply_transposed, call, w, r, out, adds);
+  }
+  Result<> multiply(CallId call, In b, hal::ColumnRange only, Out out) override {
+    return relay(&Inner::multiply, call, b, only, out);
+  }
+  Result<> leverages(CallId call, In m, hal::ColumnRange only, Out out) override {
+    return relay(&Inner::leverages, call, m, only, out);
+  }
+};
+
 struct FamilyEngine : QueuedRelay<hal::FamilyEngine> {
   using QueuedRelay::QueuedRelay;
   Result<> evaluate(CallId call, const FamilyInput& input, const FamilyOutput& output) override {
@@ -189,6 +218,12 @@ class Backend final : public Relay<hal::Backend, std::shared_ptr<hal::Backend>> 
   }
   Made<hal::QrEngine<double>> make_qr(const hal::QrShape& shape, double tag) override {
     return relayed<QrEngine<double>>([&] { return inner_->make_qr(shape, tag); });
+  }
+  Made<hal::BinEngine> make_bin() override {
+    return relayed<BinEngine>([&] { return inner_->make_bin(); });
+  }
+  Made<hal::DesignEngine> make_design(const hal::CheckedDesign& design) override {
+    return relayed<DesignEngine>([&] { return inner_->make_design(design); });
   }
   Made<hal::FamilyEngine> make_family(Family family) override {
     return relayed<FamilyEngine>([&] { return inner_->make_family(family); });

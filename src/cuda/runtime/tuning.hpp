@@ -55,6 +55,15 @@ struct PivotingTuning {
   Index most_elements_in_block = Index{1} << 15;
 };
 
+struct DesignTuning {
+  /// The blocks of a product share launches until their partial sums take this many elements: 768 MiB.
+  Index batch_elements = Index{3} << 25;
+  /// Tables of this many elements stay in the L2 cache while all the rows look them up.
+  Index cached_elements = Index{3} << 20;
+  /// A sum is cut into pieces of rows until it has work for this many warps.
+  Index warps = 4096;
+};
+
 struct ModelMatrixTuning {
   /// Filling a block's pipeline, and writing and adding its partial sum, take about as long as this many slabs.
   Index block_overhead = 6;
@@ -108,6 +117,7 @@ struct Tuning {
   HostSolveTuning host_solve;
   RefinementTuning refinement;
   PivotingTuning pivoting;
+  DesignTuning design;
   ModelMatrixTuning model_matrix;
   Fp4Tuning fp4;
   QrTuning qr;
