@@ -356,6 +356,17 @@ typedef struct gamhal_penalty_block {
 
 gamhal_status gamhal_penalty_plan_create(gamhal_device* device, int64_t p, const gamhal_penalty_block* blocks,
                                          int64_t count, gamhal_plan** out);
+
+/* The same for blocks that may be diagonal. Give one of the two views, on the host. Each element has its `size`. */
+typedef struct gamhal_penalty {
+  int64_t size;
+  int64_t first;
+  const gamhal_view *matrix, *diagonal;
+} gamhal_penalty;
+
+gamhal_status gamhal_penalty_plan_create_with_diagonals(gamhal_device* device, int64_t p, const gamhal_penalty* blocks,
+                                                        int64_t count, gamhal_plan** out);
+
 gamhal_status gamhal_penalty_plan_hessian(gamhal_plan* plan, const gamhal_view* xtwx, const gamhal_view* lambda,
                                           const gamhal_view* out);
 gamhal_status gamhal_penalty_plan_traces(gamhal_plan* plan, const gamhal_view* inverse, const gamhal_view* out);

@@ -13,8 +13,9 @@ namespace gamhal {
 
 /// A penalty that is zero outside one square block on the diagonal. The blocks of different penalties may overlap.
 struct PenaltyBlock {
-  Index first = 0;                  ///< The block's first row and column.
-  HostView<const double> matrix{};  ///< Symmetric.
+  Index first = 0;                    ///< The block's first row and column.
+  HostView<const double> matrix{};    ///< Symmetric.
+  HostView<const double> diagonal{};  ///< In place of `matrix`, for a diagonal block: one column.
 };
 
 /// Holds m penalties on the device.

@@ -37,19 +37,15 @@ class ResidentInputs {
   std::tuple<Copies<double>, Copies<std::int32_t>> copies_;
 };
 
-HostView<const double> optional_table(const char* name, const gamhal_view* view) {
-  return view != nullptr ? on_host<const double>(name, view) : HostView<const double>{};
-}
-
 Term term_of(const gamhal_term& given, ResidentInputs& resident) {
   Term term{.name = given.name != nullptr ? given.name : "",
-            .reflector = optional_table("reflector", given.reflector),
-            .constraint = optional_table("constraint", given.constraint)};
+            .reflector = optional_on_host("reflector", given.reflector),
+            .constraint = optional_on_host("constraint", given.constraint)};
   if (given.dense != nullptr) term.dense = resident.of<double>("dense", given.dense);
   if (given.multiplier != nullptr) term.multiplier = resident.of<double>("multiplier", given.multiplier);
   for (const gamhal_marginal& marginal : read_structs("marginals", given.marginals, given.marginal_count)) {
     term.marginals.push_back({resident.of<std::int32_t>("indices", marginal.indices),
-                              optional_table("table", marginal.table), marginal.levels, marginal.sum_to_zero != 0});
+                              optional_on_host("table", marginal.table), marginal.levels, marginal.sum_to_zero != 0});
   }
   return term;
 }

@@ -77,6 +77,19 @@ gamhal_status gamhal_penalty_plan_create(gamhal_device* device, int64_t p, const
   });
 }
 
+gamhal_status gamhal_penalty_plan_create_with_diagonals(gamhal_device* device, int64_t p, const gamhal_penalty* blocks,
+                                                        int64_t count, gamhal_plan** out) {
+  return create(__func__, out, [&] {
+    std::vector<PenaltyBlock> typed_blocks;
+    for (const gamhal_penalty& block : read_structs("blocks", blocks, count)) {
+      if (block.matrix == nullptr && block.diagonal == nullptr) refuse("a block has neither a matrix nor a diagonal");
+      typed_blocks.push_back(
+          {block.first, optional_on_host("matrix", block.matrix), optional_on_host("diagonal", block.diagonal)});
+    }
+    return make_plan(device, [&](Device& on) { return PenaltyPlan::create(on, p, typed_blocks); });
+  });
+}
+
 gamhal_status gamhal_penalty_plan_hessian(gamhal_plan* plan, const gamhal_view* xtwx, const gamhal_view* lambda,
                                           const gamhal_view* out) {
   return plan_call<PenaltyPlan>(__func__, plan, [&](auto& held, Operands& o) {

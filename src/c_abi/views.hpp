@@ -65,6 +65,10 @@ HostView<T> on_host(const char* name, const gamhal_view* given) {
   return view;
 }
 
+inline HostView<const double> optional_on_host(const char* name, const gamhal_view* view) {
+  return view != nullptr ? on_host<const double>(name, view) : HostView<const double>{};
+}
+
 /// A host output of a one-call function. It is checked before the work, and filled after it.
 template <class T>
 class HostOutput {

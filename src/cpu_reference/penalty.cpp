@@ -23,7 +23,12 @@ class Engine final : public RecordingEngine<hal::PenaltyEngine> {
     Dense<double> h = symmetric(xtwx);
     Index k = 0;
     for (const auto& block : penalties_.blocks) {
-      h.block(block.first, block.first, block.size, block.size) += *lambda.address(k++, 0) * matrix_of(block);
+      const Dense<double> scaled = *lambda.address(k++, 0) * matrix_of(block);
+      if (block.diagonal) {
+        h.diagonal().segment(block.first, block.size) += scaled;
+      } else {
+        h.block(block.first, block.first, block.size, block.size) += scaled;
+      }
     }
     write(call, h, out);
     return ok();
@@ -33,7 +38,8 @@ class Engine final : public RecordingEngine<hal::PenaltyEngine> {
     Dense<double> result(out.rows, 1);
     Index k = 0;
     for (const auto& block : penalties_.blocks) {
-      const Dense<double> part = symmetric(inverse.block(block.first, block.first, block.size, block.size));
+      const auto square = inverse.block(block.first, block.first, block.size, block.size);
+      const Dense<double> part = block.diagonal ? Dense<double>(member_of(square).diagonal()) : symmetric(square);
       result(k++) = sum_of(part.cwiseProduct(matrix_of(block)));
     }
     write(call, result, out);
@@ -51,7 +57,7 @@ class Engine final : public RecordingEngine<hal::PenaltyEngine> {
 
  private:
   [[nodiscard]] Eigen::Map<const Dense<double>> matrix_of(const hal::PackedPenalties::Block& block) const {
-    return {penalties_.values.data() + block.offset, block.size, block.size};
+    return {penalties_.values.data() + block.offset, block.size, block.stored_cols()};
   }
 
   hal::PackedPenalties penalties_;

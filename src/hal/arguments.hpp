@@ -10,8 +10,8 @@
 namespace gamhal::hal {
 
 /// Whether an optional view was given. It is absent only if it is left at its default, so one of 0 × 1 is given.
-template <class T>
-bool given(DeviceView<T> view) {
+template <class T, Space S>
+bool given(View<T, S> view) {
   return view.data != nullptr || view.rows != 0 || view.cols != 0;
 }
 

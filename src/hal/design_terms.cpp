@@ -12,8 +12,6 @@ namespace {
 
 using Table = HostView<const double>;
 
-bool given(Table view) { return view.data != nullptr || view.rows != 0 || view.cols != 0; }
-
 /// Of a marginal whose `levels` is set.
 Index raw_columns(const Marginal& marginal) { return given(marginal.table) ? marginal.table.cols : marginal.levels; }
 
@@ -47,11 +45,11 @@ class TermChecker {
     checked.sets = std::max<Index>(1, term.multiplier.cols);
     for (const Marginal& marginal : term.marginals) checked.sets = std::max(checked.sets, marginal.indices.cols);
 
-    if (hal::given(term.dense)) {
+    if (given(term.dense)) {
       GAMHAL_TRY(check_values("dense", checked.dense, term.dense.cols));
       checked.cols = term.dense.cols;
     }
-    if (hal::given(term.multiplier)) {
+    if (given(term.multiplier)) {
       GAMHAL_TRY(check_values("the multiplier", checked.multiplier, term.multiplier.cols == 1 ? 1 : checked.sets));
     }
     int number = 0;
@@ -129,7 +127,7 @@ Block contrasts_of(const CheckedTerm& term) {
     }
     block = std::move(product);
   };
-  if (hal::given(term.dense)) extend(term.dense.cols, false);
+  if (given(term.dense)) extend(term.dense.cols, false);
   for (const Marginal& marginal : term.marginals) extend(raw_columns(marginal), marginal.sum_to_zero);
   return block;
 }

@@ -17,17 +17,21 @@ constexpr std::array names{"PenaltyPlan::hessian", "PenaltyPlan::traces", "Penal
 
 Result<> append(hal::PackedPenalties& packed, const PenaltyBlock& block) {
   const std::string name = "blocks[" + std::to_string(packed.blocks.size()) + "]";
-  const Index size = block.matrix.rows;
-  GAMHAL_TRY(hal::check_host_view(name.c_str(), block.matrix));
-  GAMHAL_TRY(hal::check_shape(name.c_str(), hal::shape_of(block.matrix), {size, size}));
+  const bool diagonal = hal::given(block.diagonal);
+  if (diagonal && hal::given(block.matrix)) return hal::invalid(name + " has both a matrix and a diagonal");
+  const HostView<const double> values = diagonal ? block.diagonal : block.matrix;
+  const Index size = values.rows;
+  const hal::PackedPenalties::Block place{block.first, size, std::ssize(packed.values), diagonal};
+  GAMHAL_TRY(hal::check_host_view(name.c_str(), values));
+  GAMHAL_TRY(hal::check_shape(name.c_str(), hal::shape_of(values), {size, place.stored_cols()}));
   if (block.first < 0 || block.first > packed.p - size) {
     return hal::invalid(name + " is " + hal::to_string({size, size}) + " and starts at " + std::to_string(block.first) +
                         ", so it does not lie within " + hal::to_string({packed.p, packed.p}));
   }
-  packed.blocks.push_back({block.first, size, std::ssize(packed.values)});
-  for (Index j = 0; j < size; ++j) {
+  packed.blocks.push_back(place);
+  for (Index j = 0; j < place.stored_cols(); ++j) {
     for (Index i = 0; i < size; ++i) {
-      packed.values.push_back(block.matrix(std::max(i, j), std::min(i, j)));
+      packed.values.push_back(values(std::max(i, j), std::min(i, j)));
       if (!std::isfinite(packed.values.back())) return Error{.code = Errc::not_finite, .detail = name};
     }
   }

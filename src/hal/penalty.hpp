@@ -13,11 +13,14 @@ struct PackedPenalties {
     Index first;
     Index size;    ///< May be zero.
     Index offset;  ///< In `values`.
+    bool diagonal;
+
+    [[nodiscard]] Index stored_cols() const { return diagonal ? 1 : size; }
   };
 
   Index p = 0;
   std::vector<Block> blocks;
-  std::vector<double> values;  ///< Both triangles of each block. All are finite.
+  std::vector<double> values;  ///< Both triangles of each block, or its diagonal. All are finite.
 };
 
 class PenaltyEngine : public QueuedEngine {

@@ -267,6 +267,13 @@ void penalty_plan(const Placement& at, Index p) {
   trace.expect(constant(0.5));
   call(gamhal_penalty_plan_edf, plan.get(), inverse, xtwx, edf);
   edf.expect(constant(2));
+
+  const gamhal_view first_only = gamhal_host_matrix(identity.data(), 3, 1);
+  const gamhal_penalty ridge{sizeof ridge, 0, nullptr, &first_only};
+  const auto ridge_plan = make_plan(gamhal_penalty_plan_create_with_diagonals, at.device, p, &ridge, 1);
+  call(gamhal_penalty_plan_traces, ridge_plan.get(), inverse, trace);
+  trace.expect(constant(0.25));
+  call(gamhal_plan_check, ridge_plan.get());
   call(gamhal_plan_check, plan.get());
 }
 

@@ -10,17 +10,20 @@ CONTRACT_TEST("the Hessian, traces and degrees of freedom, with blocks that over
   for (const Index p : sizes({1, 7, 45, 130, 300})) {
     INFO("p " << p);
     const std::vector<std::pair<Index, Index>> ranges{{0, p}, {p / 3, p / 2}, {p / 3, p / 2}, {p - 1, 1}, {p, 0}};
-    const Index m = std::ssize(ranges);
     std::vector<HostArray<double>> matrices;
     std::vector<PenaltyBlock> blocks;
     for (const auto& [first, size] : ranges) {
       matrices.push_back(HostArray<double>::lower_of(symmetric_noise(size, random.seed()), Layout::any(random)));
       blocks.push_back({first, matrices.back().view()});
     }
+    const Dense diagonal = noise(p - p / 4, 1, random.seed());
+    blocks.insert(blocks.begin() + 1, {.first = p / 4, .diagonal = diagonal});
+    const Index m = std::ssize(blocks);
     const auto penalty = [&](Index k, Index i, Index j) -> long double {
       const PenaltyBlock& block = blocks[static_cast<std::size_t>(k)];
       const Index row = std::max(i, j) - block.first;
       const Index col = std::min(i, j) - block.first;
+      if (col >= 0 && row < block.diagonal.rows) return i == j ? block.diagonal(row) : 0;
       return col >= 0 && row < block.matrix.rows ? block.matrix(row, col) : 0;
     };
     const Dense gram = symmetric_noise(p, random.seed());
@@ -77,6 +80,11 @@ CONTRACT_TEST("wrong penalties, and none") {
   expect_error(create({-1, s}), Errc::invalid_argument);
   expect_error(create({0, s.view().block(0, 0, 2, 1)}), Errc::invalid_argument);
   expect_error(create({0, bad}), Errc::not_finite);
+  const auto first_column = [](const Dense& a) { return a.view().block(0, 0, 2, 1); };
+  expect_error(create({0, s, first_column(s)}), Errc::invalid_argument);
+  expect_error(create({0, {}, s}), Errc::invalid_argument);
+  expect_error(create({2, {}, first_column(s)}), Errc::invalid_argument);
+  expect_error(create({0, {}, first_column(bad)}), Errc::not_finite);
 
   auto plan = create({1, s}).value();
   const Dense gram = symmetric_noise(3, 2);

@@ -37,7 +37,7 @@ class Engine final : public LoggingEngine<hal::PenaltyEngine> {
     Index widest = 0;
     for (const auto& block : packed.blocks) {
       blocks.push_back(
-          {block.first, Input::col_major(values_.get() + block.offset, block.size, block.size), column_sums});
+          {block.first, Input::col_major(values_.get() + block.offset, block.size, block.stored_cols()), column_sums});
       column_sums += block.size;
       widest = std::max(widest, block.size);
     }

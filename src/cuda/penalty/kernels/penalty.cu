@@ -22,9 +22,9 @@ __global__ void __launch_bounds__(threads)
     double sum = *xtwx.address(i, j);
     for (Index k = 0; k < penalties.count; ++k) {
       const DevicePenalty& block = penalties.blocks[k];
-      if (j >= block.first && i < block.first + block.matrix.rows) {
-        sum = fma(*lambda.address(k, 0), *block.matrix.address(i - block.first, j - block.first), sum);
-      }
+      const bool diagonal = block.matrix.cols == 1;
+      if (j < block.first || i >= block.first + block.matrix.rows || (diagonal && i != j)) continue;
+      sum = fma(*lambda.address(k, 0), *block.matrix.address(i - block.first, diagonal ? 0 : j - block.first), sum);
     }
     write_finite(out.address(i, j), sum, reporter);
     *out.address(j, i) = sum;
@@ -47,7 +47,9 @@ __global__ void __launch_bounds__(threads) dot_penalty_columns(DevicePenalties p
     const Index j = e % penalties.widest;
     const Index size = block.matrix.rows;
     if (j >= size) continue;
-    const double sum = column_dot(a.block(block.first, block.first, size, size), block.matrix, j);
+    const auto square = a.block(block.first, block.first, size, size);
+    const double sum = block.matrix.cols == 1 ? *square.address(j, j) * *block.matrix.address(j, 0)
+                                              : column_dot(square, block.matrix, j);
     if (lane_id() == 0) block.column_sums[j] = sum;
   }
 }

@@ -9,8 +9,8 @@ namespace gamhal::cuda {
 
 struct DevicePenalty {
   Index first;
-  DeviceView<const double> matrix;
-  double* column_sums;  ///< Workspace, one for each column.
+  DeviceView<const double> matrix;  ///< Square, or one column for a diagonal block.
+  double* column_sums;              ///< Workspace, one for each column.
 };
 
 /// In device memory.
