@@ -6,9 +6,9 @@
 #include <cuda_runtime.h>
 
 #include <cstdint>
-#include <type_traits>
 
 #include "cuda/primitives/launch.cuh"
+#include "cuda/primitives/pack.cuh"
 #include "cuda/primitives/ptx/memory.cuh"
 #include "cuda/primitives/ptx/phases.cuh"
 
@@ -102,8 +102,14 @@ __device__ __forceinline__ void show_barriers_to_cluster() {
 
 /// Writes the copy of a shared variable that block `rank` has, and counts its bytes at that block's copy of `barrier`.
 template <class T>
-__device__ __forceinline__ void send(int rank, T* shared, std::type_identity_t<T> value, PhaseBarrier* barrier) {
+__device__ __forceinline__ void send(int rank, T* shared, T value, PhaseBarrier* barrier) {
   ::cuda::ptx::st_async(static_cast<T*>(__cvta_shared_to_generic(detail::address_in(rank, shared))), value,
+                        static_cast<std::uint64_t*>(__cvta_shared_to_generic(detail::address_in(rank, barrier))));
+}
+
+template <class T>
+__device__ __forceinline__ void send(int rank, Pack<T, 2>* shared, Pack<T, 2> pair, PhaseBarrier* barrier) {
+  ::cuda::ptx::st_async(static_cast<T*>(__cvta_shared_to_generic(detail::address_in(rank, shared))), pair.v,
                         static_cast<std::uint64_t*>(__cvta_shared_to_generic(detail::address_in(rank, barrier))));
 }
 

@@ -17,8 +17,8 @@ struct alignas(128) BlockSpace {
     T w[tile_elements];
   };
 
-  T m[tile_elements];  ///< Row by row.
-  T w[tile_elements];  ///< Column by column.
+  T m[tile_elements];
+  T w[tile_elements];
   T z[tile_elements];
   ReductionSpace<T> reductions;
   int ticket;
@@ -26,108 +26,69 @@ struct alignas(128) BlockSpace {
 
   static constexpr std::size_t bytes(int warps) { return sizeof(BlockSpace) + warps * sizeof(WarpSpace); }
   [[nodiscard]] __device__ WarpSpace& of_warp(int warp) { return reinterpret_cast<WarpSpace*>(this + 1)[warp]; }
+};
 
-  /// No reduction runs between a projection and its sum over the cluster, so the two share memory.
-  [[nodiscard]] __device__ T* inbox() {
-    static_assert(inbox_elements <= tile_elements);
-    return of_warp(0).w;
-  }
-
-  /// Entry `lane` of a column of the block's W.
-  [[nodiscard]] __device__ T sum_over_warps(int column, int warps) {
-    return fold_rows(&of_warp(0).w[square_index(column, lane_id())], warps, sizeof(WarpSpace) / sizeof(T));
+struct PairSum {
+  template <class T>
+  __device__ Pair<T> operator()(Pair<T> a, Pair<T> b) const {
+    return {a.v[0] + b.v[0], a.v[1] + b.v[1]};
   }
 };
 
-/// Columns of W are multiplied four at a time.
-inline constexpr int quad_count = tile_size / 4;
+/// Squares are summed in slices, of a pair for each lane.
+inline constexpr int slice_count = tile_elements / (2 * warp_size);
 
-/// Entry `lane` of some adjacent columns of Z, from those of W.
-template <class T, int Columns>
-__device__ __forceinline__ void multiply_columns(const T* m, const T* w, T (&z)[Columns]) {
-#pragma unroll
-  for (T& value : z) value = 0;
-#pragma unroll 4
-  for (int first = 0; first < tile_size; first += 4) {
-    T factors[4];
-#pragma unroll
-    for (int k = 0; k < 4; ++k) factors[k] = m[(first + k) * tile_size + lane_id()];
-#pragma unroll
-    for (int c = 0; c < Columns; ++c) {
-      const auto terms = *reinterpret_cast<const Pack<T, 4>*>(w + c * tile_size + first);
-#pragma unroll
-      for (int k = 0; k < 4; ++k) z[c] = fma(factors[k], terms.v[k], z[c]);
-    }
-  }
-}
-
-/// For one warp: writes a quad of the block's Z. `entry(column)` gives entry `lane` of a column of W.
-template <class T, class Entry>
-__device__ __forceinline__ void make_quad(BlockSpace<T>& space, int quad, const Entry& entry) {
-  T* w = space.w + 4 * quad * tile_size;
-  T values[4];
-#pragma unroll
-  for (int c = 0; c < 4; ++c) values[c] = entry(4 * quad + c);
-#pragma unroll
-  for (int c = 0; c < 4; ++c) w[c * tile_size + lane_id()] = values[c];
-  __syncwarp();
-  multiply_columns(space.m, w, values);
-#pragma unroll
-  for (int c = 0; c < 4; ++c) space.z[square_index(4 * quad + c, lane_id())] = values[c];
-}
-
-/// Each rank gathers some pairs of columns of W from all, and sends those columns of Z to all.
 template <class T>
-__device__ __forceinline__ void combine_in_cluster(Cluster<T>& cluster, BlockSpace<T>& space) {
-  constexpr int pair_count = tile_size / 2;
-  constexpr int pair_elements = 2 * tile_size;
-  static_assert(pair_count >= max_ranks);
-  const int lane = lane_id();
+__device__ __forceinline__ Pair<T>* slice_of(T* square, int slice) {
+  return reinterpret_cast<Pair<T>*>(square) + slice * warp_size + lane_id();
+}
+
+/// `entry` is in the first warp's space.
+template <class T>
+__device__ __forceinline__ Pair<T> sum_over_warps(const Pair<T>* entry, int warps) {
+  return fold_rows(entry, warps, sizeof(typename BlockSpace<T>::WarpSpace) / sizeof(Pair<T>), PairSum{});
+}
+
+/// Each rank gathers some slices of W from all, in `space.w`, and sends their sums to all.
+template <class T>
+__device__ __forceinline__ void sum_over_cluster(Cluster<T>& cluster, BlockSpace<T>& space, T* w) {
+  static_assert(slice_count >= max_ranks);
   const int ranks = cluster.ranks();
 #pragma unroll 2
-  for (int pair = cluster.warp(); pair < pair_count; pair += cluster.warps()) {
-    const int owner = pair & (ranks - 1);
-    T* target = space.w + (pair - owner + cluster.rank()) * pair_elements + lane;
-    T sums[2];
-#pragma unroll
-    for (int c = 0; c < 2; ++c) sums[c] = space.sum_over_warps(2 * pair + c, cluster.warps());
-#pragma unroll
-    for (int c = 0; c < 2; ++c) cluster.send(owner, target + c * tile_size, sums[c]);
+  for (int slice = cluster.warp(); slice < slice_count; slice += cluster.warps()) {
+    const int owner = slice & (ranks - 1);
+    cluster.send(owner, slice_of(space.w, slice - owner + cluster.rank()),
+                 sum_over_warps(slice_of(w, slice), cluster.warps()));
   }
   cluster.receive(tile_elements);
 #pragma unroll 1
-  for (int first = cluster.warp() * ranks; first < pair_count; first += cluster.size()) {
-    T* w = space.w + first * pair_elements;
-    T values[2];
-#pragma unroll
-    for (int c = 0; c < 2; ++c) values[c] = fold_ranks(w + c * tile_size + lane, ranks, pair_elements);
-#pragma unroll
-    for (int c = 0; c < 2; ++c) w[c * tile_size + lane] = values[c];
-    __syncwarp();
-    multiply_columns(space.m, w, values);
+  for (int first = cluster.warp() * ranks; first < slice_count; first += cluster.size()) {
+    Pair<T> sum = fold_rows(slice_of(space.w, first), ranks, warp_size, PairSum{});
+    if (ranks > folded_rows)
+      sum = PairSum{}(sum, fold_rows(slice_of(space.w, folded_rows), folded_rows, warp_size, PairSum{}));
 #pragma unroll 2
-    for (int to = 0; to < ranks; ++to) {
-#pragma unroll
-      for (int c = 0; c < 2; ++c) {
-        cluster.send(to, &space.z[square_index(2 * (first + cluster.rank()) + c, lane)], values[c]);
-      }
-    }
+    for (int to = 0; to < ranks; ++to) cluster.send(to, slice_of(w, first + cluster.rank()), sum);
   }
   cluster.receive(tile_elements);
 }
 
-/// From each warp's W to the cluster's Z. It starts and ends with a block barrier.
+/// From each warp's W to the cluster's Z. `w` is the first warp's, and gets their sum. It starts and ends with a block
+/// barrier.
 template <class T>
-__device__ __forceinline__ void combine(Cluster<T>& cluster, BlockSpace<T>& space) {
+__device__ __forceinline__ void combine(Cluster<T>& cluster, BlockSpace<T>& space, T* w) {
   ptx::block_sync();
   if (cluster.several_blocks()) {
-    combine_in_cluster(cluster, space);
+    sum_over_cluster(cluster, space, w);
   } else {
-#pragma unroll 1
-    for (int quad = cluster.warp(); quad < quad_count; quad += cluster.warps()) {
-      make_quad(space, quad, [&](int column) { return space.sum_over_warps(column, cluster.warps()); });
+#pragma unroll 2
+    for (int slice = cluster.warp(); slice < slice_count; slice += cluster.warps()) {
+      *slice_of(w, slice) = sum_over_warps(slice_of(w, slice), cluster.warps());
     }
+    ptx::block_sync();
   }
+#pragma unroll 1
+  for (int piece = cluster.warp(); piece < z_pieces; piece += cluster.warps())
+    Products<T>::make_z(space.m, w, piece, space.z);
   ptx::block_sync();
 }
 

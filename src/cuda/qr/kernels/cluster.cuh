@@ -20,21 +20,17 @@ struct alignas(16) ReductionSpace {
 /// The elements of shared memory in which a block receives the other blocks' parts of the reductions.
 inline constexpr int inbox_elements = 2 * max_ranks * warp_size;
 
-/// Combines a lane's entries of `count` rows, at most 8, in a fixed order. Zero must be neutral to `op`.
+inline constexpr int folded_rows = 8;
+static_assert(max_warps <= folded_rows && max_ranks <= 2 * folded_rows);
+
+/// Combines a lane's entries of `count` rows, at most `folded_rows`, in a fixed order. Zero must be neutral to `op`.
 template <class T, class Op = Sum>
 __device__ __forceinline__ T fold_rows(const T* entry, int count, int stride = warp_size, Op op = {}) {
-  T values[8];
+  T values[folded_rows];
 #pragma unroll
-  for (int k = 0; k < 8; ++k) values[k] = k < count ? entry[k * stride] : T{0};
+  for (int k = 0; k < folded_rows; ++k) values[k] = k < count ? entry[k * stride] : T{};
   return op(op(op(values[0], values[1]), op(values[2], values[3])),
             op(op(values[4], values[5]), op(values[6], values[7])));
-}
-
-/// The same for a row from each rank.
-template <class T, class Op = Sum>
-__device__ __forceinline__ T fold_ranks(const T* entry, int ranks, int stride = warp_size, Op op = {}) {
-  if (ranks <= 8) return fold_rows(entry, ranks, stride, op);
-  return op(fold_rows(entry, 8, stride, op), fold_rows(entry + 8 * stride, 8, stride, op));
 }
 
 /// A value that all the lanes have, in a form that tells the compiler so. Branches on it then need no reconvergence.
@@ -60,9 +56,9 @@ __device__ __forceinline__ T of_group(T value, int q) {
 template <class T>
 class Cluster {
  public:
-  /// Ends with a barrier of the whole cluster. One block alone needs no `inbox`.
-  __device__ Cluster(ReductionSpace<T>& reductions, ClusterShape shape, T* inbox = nullptr)
-      : space_(&reductions), inbox_(inbox), shape_(shape), warp_(uniform(ptx::block_thread() / warp_size)) {
+  /// Ends with a barrier of the whole cluster.
+  __device__ Cluster(ReductionSpace<T>& reductions, ClusterShape shape)
+      : space_(&reductions), shape_(shape), warp_(uniform(ptx::block_thread() / warp_size)) {
     for (int row = warp_; row < 2 * max_warps; row += warps()) reductions.from_warps[row % 2][row / 2][lane_id()] = 0;
     if (!several_blocks()) {
       ptx::block_sync();
@@ -74,6 +70,15 @@ class Cluster {
     }
     __syncwarp();
     ptx::cluster_sync();
+  }
+
+  /// Several blocks need this shared memory to reduce, at the same place in each.
+  __device__ void use_inbox(T* inbox) {
+    inbox_ = inbox;
+    if (!several_blocks()) return;
+#pragma unroll 1
+    for (int row = 2 * ranks() + warp_; row < 2 * folded_rows; row += warps())
+      from_ranks(row % 2)[row / 2 * warp_size] = 0;
   }
 
   /// Keeps this block's shared memory alive for the others.
@@ -94,7 +99,10 @@ class Cluster {
 
   /// In an exchange, every rank sends something to every rank, and then all threads receive. Between an exchange and
   /// the next but one there must be a block barrier.
-  __device__ void send(int to, T* target, T value) const { ptx::send(to, target, value, arrivals()); }
+  template <class Value>
+  __device__ void send(int to, Value* target, Value value) const {
+    ptx::send(to, target, value, arrivals());
+  }
   __device__ void receive(int values) {
     if (ptx::block_thread() == 0) arrivals()->arrive_expecting(values * static_cast<int>(sizeof(T)));
     arrivals()->wait((exchanges_ >> 1) & 1);
@@ -110,14 +118,15 @@ class Cluster {
     ptx::block_sync();
     value = fold_rows(&space_->from_warps[side][0][lane], max_warps, warp_size, op);
     if (!several_blocks()) return value;
-    T* from_ranks = inbox_ + side * max_ranks * warp_size + lane;
 #pragma unroll 1
     for (int to = warp(); to < ranks(); to += warps()) {
-      send(to, from_ranks + rank() * warp_size, value);
+      send(to, from_ranks(side) + rank() * warp_size, value);
       if (rank() == pivot_rank) send(to, &space_->sent_pivot_row[side][lane], space_->own_pivot_row[side][lane]);
     }
     receive((ranks() + 1) * warp_size);
-    return fold_ranks(from_ranks, ranks(), warp_size, op);
+    value = fold_rows(from_ranks(side), folded_rows, warp_size, op);
+    if (ranks() <= folded_rows) return value;
+    return op(value, fold_rows(from_ranks(side) + folded_rows * warp_size, folded_rows, warp_size, op));
   }
 
   [[nodiscard]] __device__ const T* pivot_row(int side) const {
@@ -125,10 +134,12 @@ class Cluster {
   }
 
  private:
+  /// This lane's entry of the first row. The rows of absent ranks are zero, as far as they are read.
+  [[nodiscard]] __device__ T* from_ranks(int side) const { return inbox_ + side * max_ranks * warp_size + lane_id(); }
   [[nodiscard]] __device__ ptx::PhaseBarrier* arrivals() const { return &space_->arrivals[exchanges_ & 1]; }
 
   ReductionSpace<T>* space_;
-  T* inbox_;
+  T* inbox_ = nullptr;
   ClusterShape shape_;
   int warp_;
   int exchanges_ = 0;

@@ -119,6 +119,7 @@ struct LeftLookingJob {
   Index packed_stride;
   int* counters;  ///< Zeros: the tickets, then one for each rank of each member.
   Status status;
+  int scaled_exponent = qr::scaled_exponent(a.rows);
 };
 
 /// Factors every block column of every member in one launch.

@@ -1,6 +1,7 @@
 // The two tensor-core products of a block reflector, W = Vᵀ C and C −= V Z, for one warp's tiles.
 //
-// C stays in registers. V is packed, tile by tile, as the tensor cores read it. W and Z are squares in shared memory.
+// C stays in registers. V is packed, tile by tile, as the tensor cores read it. W and Z = Mᵀ W are squares in
+// shared memory.
 #pragma once
 
 #include <cuda_fp16.h>
@@ -15,7 +16,13 @@
 namespace gamhal::cuda::qr {
 
 /// Where a square keeps the entry for reflector k and a column of C. The twist avoids bank conflicts.
-__device__ __forceinline__ int square_index(int column, int k) { return column * tile_size + (k ^ (column % 4 * 8)); }
+__device__ __forceinline__ int square_index(int column, int k) { return column * tile_size + (k ^ (column & 3) * 8); }
+
+/// The same for M, of which Z = Mᵀ W.
+__device__ __forceinline__ int m_index(int row, int column) { return row * tile_size + (column ^ (row & 6) * 2); }
+
+/// Z is made in this many pieces, each by one warp.
+inline constexpr int z_pieces = 8;
 
 /// The pair of entries for reflectors 8 n + 2 t and the next, in this lane's column of group q.
 template <class T>
@@ -47,6 +54,26 @@ class Products;
 template <>
 class Products<float> {
  public:
+  /// A piece is four columns.
+  __device__ __forceinline__ static void make_z(const float* m, const float* w, int piece, float* z) {
+    float sums[4] = {};
+    const float* columns = w + 4 * piece * tile_size;
+#pragma unroll
+    for (int first = 0; first < tile_size; first += 4) {
+      float factors[4];
+#pragma unroll
+      for (int k = 0; k < 4; ++k) factors[k] = m[m_index(first + k, lane_id())];
+#pragma unroll
+      for (int c = 0; c < 4; ++c) {
+        const auto terms = *reinterpret_cast<const Pack<float, 4>*>(columns + square_index(c, first));
+#pragma unroll
+        for (int k = 0; k < 4; ++k) sums[c] = fma(factors[k], terms.v[k], sums[c]);
+      }
+    }
+#pragma unroll
+    for (int c = 0; c < 4; ++c) z[4 * piece * tile_size + square_index(c, lane_id())] = sums[c];
+  }
+
   /// Sixteen 8 × 8 blocks of high halves, then sixteen of low ones.
   __device__ __forceinline__ static void pack(const RegisterTile<float>& v, bool diagonal, float* packed) {
     auto* words = reinterpret_cast<std::uint32_t*>(packed) + lane_id();
@@ -180,6 +207,24 @@ class Products<float> {
 template <>
 class Products<double> {
  public:
+  /// A piece is 16 columns by 8 reflectors.
+  __device__ __forceinline__ static void make_z(const double* m, const double* w, int piece, double* z) {
+    const int half = piece / 4;
+    double sums[2][4] = {};
+#pragma unroll
+    for (int n = 0; n < 4; ++n) {
+      const Pair<double> left = square_pair(w, 2 * half, n);
+      const Pair<double> right = square_pair(w, 2 * half + 1, n);
+      const double* factors = m + m_index(2 * lane_t(), piece % 4 * 8 + lane_g()) + 8 * n * tile_size;
+      ptx::mma_16x8x8(sums[n % 2], {left.v[0], right.v[0], left.v[1], right.v[1]}, {factors[0], factors[tile_size]});
+    }
+#pragma unroll
+    for (int e = 0; e < 2; ++e) {
+      *reinterpret_cast<Pair<double>*>(z + z_index(piece, e)) = {sums[0][e] + sums[1][e],
+                                                                 sums[0][2 + e] + sums[1][2 + e]};
+    }
+  }
+
   /// Sixteen 8 × 8 blocks.
   __device__ __forceinline__ static void pack(const RegisterTile<double>& v, bool diagonal, double* packed) {
 #pragma unroll
@@ -223,39 +268,40 @@ class Products<double> {
       double a[4][4];
 #pragma unroll
       for (int k = 0; k < 8; ++k) {
-        const Pair<double> pair = square_pair(z, 2 * half + k % 2, k / 2);
-        a[k / 2][k % 2] = pair.v[0];
-        a[k / 2][k % 2 + 2] = pair.v[1];
+        const auto pair = *reinterpret_cast<const Pair<double>*>(z + z_index(4 * half + k / 2, k % 2));
+        a[k / 2][k % 2 * 2] = pair.v[0];
+        a[k / 2][k % 2 * 2 + 1] = pair.v[1];
       }
 #pragma unroll
       for (int s = 0; s < tiles_per_warp; ++s) {
         if (s >= c.count) break;
-        subtract_rows(c.tiles[s], half, 0, a, packed + s * tile_elements);
-        subtract_rows(c.tiles[s], half, 2, a, packed + s * tile_elements);
+        subtract_rows(c.tiles[s], half, a, packed + s * tile_elements);
         if (half == 1) done(s);
       }
     }
   }
 
  private:
+  /// Z lies in the order of the left operand's registers, since moving them would take longer than the product.
+  __device__ __forceinline__ static int z_index(int piece, int e) {
+    return ((2 * piece + e) * warp_size + lane_id()) * 2;
+  }
+
   /// Both products read a block without bank conflicts.
   __device__ __forceinline__ static int within_block(int row, int column) {
     return (column ^ (column >> 2)) * 8 + (row ^ (column & 2) * 2);
   }
 
   /// The sums start from zero, so that C is rounded once for each panel and not once for each reflector.
-  __device__ __forceinline__ static void subtract_rows(RegisterTile<double>& c, int half, int first,
-                                                       const double (&a)[4][4], const double* packed) {
+  __device__ __forceinline__ static void subtract_rows(RegisterTile<double>& c, int half, const double (&a)[4][4],
+                                                       const double* packed) {
     const double* even = packed + within_block(lane_g(), 2 * lane_t());
     const double* odd = packed + within_block(lane_g(), 2 * lane_t() + 1);
-    double parts[2][4] = {};
+    double parts[4][4] = {};
 #pragma unroll
-    for (int k = 0; k < 8; ++k) {
-      const int block = 64 * (k / 2 * 4 + first + k % 2);
-      ptx::mma_16x8x8(parts[k % 2], a[k / 2], {even[block], odd[block]});
-    }
+    for (int k = 0; k < 16; ++k) ptx::mma_16x8x8(parts[k % 4], a[k / 4], {even[64 * k], odd[64 * k]});
 #pragma unroll
-    for (int k = 0; k < 8; ++k) c.v[first + k / 4][2 * half + k % 4 / 2][k % 2] -= parts[k / 4][k % 4];
+    for (int k = 0; k < 16; ++k) c.v[k / 4][2 * half + k % 4 / 2][k % 2] -= parts[k / 4][k % 4];
   }
 };
 

@@ -37,11 +37,12 @@ struct Pieces {
   template <class Visit>
   __device__ void for_each(const Visit& visit) const {
     for (Index piece = grid_thread_id() / warp_size; piece < count(); piece += grid_threads() / warp_size) {
+      if (skipped.words != nullptr && skipped.has(batch == 1 ? 0 : piece / (down() * across()))) continue;
       const Index top = piece % down() * height();
       const Index line = piece / down();
       const Index end = min(top + height(), rows);
       const Index column = by_rows ? line % across() * warp_size + lane_id() : line % across();
-      if (column < cols && !skipped.has(line / across()))
+      if (column < cols)
         visit(Run{line / across(), column, by_rows ? top : top + lane_id(), end, by_rows ? 1 : warp_size});
     }
   }

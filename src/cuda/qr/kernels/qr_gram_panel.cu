@@ -8,7 +8,7 @@
 // orthogonal. If they are not, but a bound shows that P R⁻¹ will be, that replaces P for a second round, as in
 // CholeskyQR2. Any other member is left for the Householder kernels.
 #include "cuda/primitives/launch.cuh"
-#include "cuda/qr/kernels/scaling.cuh"
+#include "cuda/qr/kernels/reflector.cuh"
 #include "cuda/qr/kernels/wide.hpp"
 #include "cuda/qr/kernels/wide_rows.cuh"
 
@@ -94,18 +94,24 @@ __device__ __forceinline__ void cholesky(Square& g, int width, TopSpace& space) 
       for (int b = 0; b < per_side; ++b) row[Square::column(b)] = g.v[first][b];
     }
     __syncthreads();
-    const double inverse = 1 / row[j];
+    const double inverse = reciprocal(row[j]);
     if (thread_id() == 0) space.pivots[j] = row[j];
+    double entries[per_side];
+#pragma unroll
+    for (int b = 0; b < per_side; ++b) entries[b] = row[Square::column(b)];
+    const int k = Square::column(first);
+    const double of_inverse = k < j ? entries[first] : double(k == j);
+    const bool upper = k >= Square::row(first);
 #pragma unroll
     for (int a = 0; a < per_side; ++a) {
       if (a < first) continue;
-      const int i = Square::row(a);
-      const double multiple = i > j ? -row[i] * inverse : 0;
+      const double multiple = a > first || Square::row(a) > j ? -row[Square::row(a)] * inverse : 0;
 #pragma unroll
       for (int b = 0; b < per_side; ++b) {
-        const int k = Square::column(b);
         if (b > first && b < a) continue;
-        if (k <= j || k >= i) g.v[a][b] = fma(multiple, k == j ? 1 : row[k], g.v[a][b]);
+        const double below = b == first ? of_inverse : 0;
+        const double entry = b < first || b > a || (b == a && upper) ? entries[b] : below;
+        g.v[a][b] = fma(multiple, entry, g.v[a][b]);
       }
     }
   });
@@ -131,22 +137,22 @@ __device__ __forceinline__ void reconstruct(Square& top, int width, TopSpace& sp
     }
     __syncthreads();
     const double sign = copysign(1.0, row[j]);
-    const double inverse = 1 / fma(sign, space.r[j][j], row[j]);
+    const double inverse = sign * reciprocal(space.r[j][j] + fabs(row[j]));
     if (thread_id() == 0) space.pivots[j] = -sign * space.r[j][j];
 #pragma unroll
     for (int b = 0; b < per_side; ++b) {
       if (b < first) continue;
       const int k = Square::column(b);
-      const double u = k >= j ? fma(sign, space.r[j][k], row[k]) : 0;
+      const double u = b > first || k >= j ? fma(sign, space.r[j][k], row[k]) : 0;
 #pragma unroll
       for (int a = 0; a < per_side; ++a) {
         if (a < first) continue;
         const int i = Square::row(a);
-        const double v = i > j ? column[i] * inverse : 0;
+        const double v = a > first || i > j ? column[i] * inverse : 0;
         double& value = top.v[a][b];
         value = fma(-v, u, value);
-        if (b == first && k == j && i > j) value = v;
-        if (a == first && i == j && k >= j) value = u;
+        if (b == first && k == j && (a > first || i > j)) value = v;
+        if (a == first && i == j && (b > first || k >= j)) value = u;
       }
     }
   });

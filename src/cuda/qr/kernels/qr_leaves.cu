@@ -87,7 +87,7 @@ __global__ void __launch_bounds__(block_threads, resident_blocks<T>) expand_leaf
 #pragma unroll
   for (int k = 0; k < tile_size / max_warps; ++k) {
     const int j = warp_id() + k * max_warps;
-    space.m[j * tile_size + lane_id()] = lane_id() < leaf.width() && j < leaf.width() ? leaf.t(lane_id(), j) : T{0};
+    space.m[m_index(j, lane_id())] = lane_id() < leaf.width() && j < leaf.width() ? leaf.t(lane_id(), j) : T{0};
   }
   pack_tiles(held, own.v);
 
@@ -100,7 +100,7 @@ __global__ void __launch_bounds__(block_threads, resident_blocks<T>) expand_leaf
     Products<T>::project(held, own.v, own.w);
   }
   __syncthreads();
-  make_quad(space, warp_id(), [&](int column) { return space.sum_over_warps(column, 1); });
+  Products<T>::make_z(space.m, space.of_warp(0).w, warp_id(), space.z);
   __syncthreads();
   held.count = count;
   Products<T>::subtract(held, own.v, space.z, [](int) {});

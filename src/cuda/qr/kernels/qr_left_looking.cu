@@ -19,6 +19,12 @@ __device__ int block_column_count(const LeftLookingJob<T>& job) {
   return static_cast<int>(ceil_div(job.a.cols, tile_size));
 }
 
+/// Makes the compiler work out again what follows from a value, rather than keep that in registers.
+__device__ __forceinline__ int afresh(int value) {
+  asm volatile("" : "+r"(value));
+  return value;
+}
+
 template <class T>
 class BlockColumn {
  public:
@@ -27,7 +33,11 @@ class BlockColumn {
 
   __device__ __forceinline__ void run() {
     window().load(held_, first_, cluster_->size());
-    scale_tiles(*cluster_, held_, scaled_exponent(job_->a.rows));
+    if (task_.block_column > 0) prefetch_v(0, first_);
+    // Each inbox is memory that no rank uses for anything else until all have read it.
+    static_assert(inbox_elements <= tile_elements);
+    cluster_->use_inbox(space_->of_warp(0).w);
+    scale_tiles(*cluster_, held_, job_->scaled_exponent);
     const int reflectors = static_cast<int>(job_->tau.rows);
     const int panels = (reflectors + tile_size - 1) / tile_size;
     const int updates = min(task_.block_column, panels);
@@ -43,6 +53,7 @@ class BlockColumn {
       apply(panel, panel + 1 < ready);
       if (first_ == panel) retire();
     }
+    cluster_->use_inbox(space_->w);
     if (task_.block_column < panels) factor(min(reflectors - task_.block_column * tile_size, tile_size));
 #pragma unroll 1
     while (held_.count > 0) retire();
@@ -52,7 +63,7 @@ class BlockColumn {
   static constexpr int per_copy = 16 / sizeof(T);
 
   [[nodiscard]] __device__ Window<T> window() const {
-    return {job_->a, task_.member, 0, job_->a.rows, Index{task_.block_column} * tile_size};
+    return {job_->a, afresh(task_.member), 0, job_->a.rows, Index{task_.block_column} * tile_size};
   }
   [[nodiscard]] __device__ int tiles() const { return (static_cast<int>(job_->a.rows) + tile_size - 1) / tile_size; }
   [[nodiscard]] __device__ auto& own_space() const { return space_->of_warp(cluster_->warp()); }
@@ -117,7 +128,7 @@ class BlockColumn {
     ptx::wait_copies<0>();
     __syncwarp();
     Products<T>::project(held_, own_space().v, own_space().w);
-    combine(*cluster_, *space_);
+    combine(*cluster_, *space_, space_->of_warp(0).w);
     if (fetch_next) fetch_m(panel + 1);
     Products<T>::subtract(held_, own_space().v, space_->z, [&](int s) {
       __syncwarp();
@@ -155,9 +166,9 @@ class BlockColumn {
                         packed_v(task_.block_column, first_ + s * cluster_->size()));
     }
     ptx::block_sync();
-    T* m = packed_m(task_.block_column) + lane_id();
+    T* m = packed_m(task_.block_column);
     triangular_factor(space_->m, cluster_->warp(), cluster_->warps(),
-                      [&](int row, T value) { m[row * tile_size] = value; });
+                      [&](int row, T value) { m[m_index(row, lane_id())] = value; });
     ptx::block_sync();
     if (ptx::block_thread() == 0) ptx::store_release(progress(), task_.block_column + 1);
   }
@@ -175,7 +186,7 @@ __global__ void __launch_bounds__(block_threads, resident_blocks<T>) factor_bloc
   auto& space = *ptx::block_shared<BlockSpace<T>>();
   const bool clustered = job.cluster.ranks > 1;
   if (ptx::block_thread() == 0 && (!clustered || ptx::cluster_rank() == 0)) space.ticket = atomicAdd(job.counters, 1);
-  Cluster<T> cluster(space.reductions, job.cluster, space.inbox());
+  Cluster<T> cluster(space.reductions, job.cluster);
   const int ticket = uniform(clustered ? ptx::load_from(0, &space.ticket) : space.ticket);
   const int members = static_cast<int>(job.a.batch);
   BlockColumn<T>(job, space, cluster, {ticket % members, ticket / members}).run();

@@ -16,7 +16,8 @@ __global__ void __launch_bounds__(max_warps* warp_size, sizeof(T) * Groups > 16 
   if (job.status.skipped.has(member)) return;
   if (job.resets_status && ptx::block_thread() == 0) job.status.reporter.members[job.status.first_member + member] = 0;
   auto& space = *ptx::block_shared<PanelSpace<T>>();
-  Cluster<T> cluster(space.reductions, job.cluster, space.inbox);
+  Cluster<T> cluster(space.reductions, job.cluster);
+  cluster.use_inbox(space.inbox);
   const int first = cluster.first_tile();
   const Window<T> window(job.a, member, 0, job.a.rows, 0);
   WarpTiles<T, Groups> held;

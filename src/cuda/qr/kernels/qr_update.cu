@@ -27,17 +27,22 @@ struct Sums {
     return total(index) + (groups > 1 ? group + 1 : 0) * tile_elements;
   }
 
-  /// Adds a term to an entry of a part.
-  __device__ void add(T* entry, T term, bool first) const {
+  /// Adds terms to a pair of entries of a part.
+  __device__ void add(Pair<T>* entries, Pair<T> terms, bool first) const {
+    Pair<T> rounded = first ? Pair<T>{} : *entries;
     if (!compensated) {
-      *entry = term + (first ? T{0} : *entry);
+      *entries = PairSum{}(rounded, terms);
       return;
     }
-    T* error = entry + groups * tile_elements;
-    LongSum<T> sum = first ? LongSum<T>{} : LongSum<T>{*entry, *error};
-    sum.add(term);
-    *entry = sum.rounded;
-    *error = sum.rest;
+    Pair<T>& rest = entries[groups * tile_elements / 2];
+#pragma unroll
+    for (int e = 0; e < 2; ++e) {
+      LongSum<T> sum{rounded.v[e], first ? T{0} : rest.v[e]};
+      sum.add(terms.v[e]);
+      rounded.v[e] = sum.rounded;
+      rest.v[e] = sum.rest;
+    }
+    *entries = rounded;
   }
 };
 
@@ -92,10 +97,9 @@ __global__ void __launch_bounds__(block_threads, resident_blocks<T>) project(Upd
       Products<T>::project(held, own.v, own.w);
       __syncthreads();
 #pragma unroll
-      for (int c = 0; c < 4; ++c) {
-        const int column = 4 * warp_id() + c;
-        sums.add(sums.part(index, share.row_group()) + column * tile_size + lane_id(),
-                 space.sum_over_warps(column, max_warps), top == first_top);
+      for (int k = 0; k < slice_count; k += max_warps) {
+        const Pair<T> sum = sum_over_warps(slice_of(space.of_warp(0).w, k + warp_id()), max_warps);
+        sums.add(slice_of(sums.part(index, share.row_group()), k + warp_id()), sum, top == first_top);
       }
     }
   }
@@ -127,13 +131,12 @@ __global__ void __launch_bounds__(block_threads) make_m(Update<T> job, Sums<T> s
 #pragma unroll
   for (int k = 0; k < 4; ++k) {
     const int j = 4 * warp_id() + k;
-    const T product = square[j * tile_size + i] / reflector_gain;
+    const T product = square[square_index(j, i)] / reflector_gain;
     gram[gram_index(i, j)] = i == j ? tau : product;
   }
   __syncthreads();
-  triangular_factor(gram, warp_id(), max_warps, [&](int row, T value) {
-    square[job.transpose ? row * tile_size + i : i * tile_size + row] = value;
-  });
+  triangular_factor(gram, warp_id(), max_warps,
+                    [&](int row, T value) { square[job.transpose ? m_index(row, i) : m_index(i, row)] = value; });
 }
 
 template <class T>
@@ -154,8 +157,11 @@ __global__ void __launch_bounds__(block_threads, resident_blocks<T>)
   for (int index = share.first_block_column(); index < sums.block_columns; index += share.block_column_step()) {
     const Window<T> window = block_window(job.c, top, index);
     window.load(held, warp_id(), max_warps);
+#pragma unroll
+    for (int k = 0; k < tile_elements; k += block_threads)
+      space.w[k + thread_id()] = sums.total(index)[k + thread_id()];
     __syncthreads();
-    make_quad(space, warp_id(), [&](int column) { return sums.total(index)[column * tile_size + lane_id()]; });
+    Products<T>::make_z(space.m, space.w, warp_id(), space.z);
     __syncthreads();
     prefetch_block(job.c, top, index + share.block_column_step());
     Products<T>::subtract(held, own.v, space.z, [](int) {});

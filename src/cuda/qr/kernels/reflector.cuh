@@ -6,6 +6,18 @@
 
 namespace gamhal::cuda::qr {
 
+/// 1 / x, for a positive x far from both ends of the range, without the library's branches.
+template <class T>
+__device__ __forceinline__ T reciprocal(T x) {
+  if constexpr (std::is_same_v<T, float>) {
+    return __fdividef(1, x);
+  } else {
+    const double estimate = ptx::rsqrt_estimate(x) * ptx::rsqrt_estimate(x);
+    const double error = fma(-x, estimate, 1.0);
+    return fma(fma(error, error, error), estimate, estimate);
+  }
+}
+
 /// H = I − weight · u uᵀ takes the column to β e₁. `head`, the top entry of u, is zero if H is the identity.
 template <class T>
 struct Reflector {
@@ -34,16 +46,6 @@ struct Reflector {
     if constexpr (std::is_same_v<T, double>) inverse = fma(fma(-x * inverse, inverse, 1.0), inverse / 2, inverse);
     const T estimate = x * inverse;
     return fma(fma(-estimate, estimate, x), inverse / 2, estimate);
-  }
-
-  __device__ __forceinline__ static T reciprocal(T x) {
-    if constexpr (std::is_same_v<T, float>) {
-      return __fdividef(1, x);
-    } else {
-      const double estimate = ptx::rsqrt_estimate(x) * ptx::rsqrt_estimate(x);
-      const double error = fma(-x, estimate, 1.0);
-      return fma(fma(error, error, error), estimate, estimate);
-    }
   }
 };
 

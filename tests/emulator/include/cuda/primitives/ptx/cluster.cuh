@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "cuda/primitives/launch.cuh"
+#include "cuda/primitives/pack.cuh"
 #include "cuda/primitives/ptx/phases.cuh"
 #include "emulator/block.hpp"
 
