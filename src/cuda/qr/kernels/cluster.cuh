@@ -105,7 +105,7 @@ class Cluster {
   }
   __device__ void receive(int values) {
     if (ptx::block_thread() == 0) arrivals()->arrive_expecting(values * static_cast<int>(sizeof(T)));
-    arrivals()->wait((exchanges_ >> 1) & 1);
+    arrivals()->wait_for_cluster((exchanges_ >> 1) & 1);
     ++exchanges_;
   }
 

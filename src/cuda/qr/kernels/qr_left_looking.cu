@@ -181,13 +181,15 @@ class BlockColumn {
   WarpTiles<T> held_;
 };
 
-template <class T>
+/// One block alone has a kernel of its own, which needs fewer registers and instructions.
+template <class T, bool SeveralBlocks>
 __global__ void __launch_bounds__(block_threads, resident_blocks<T>) factor_block_column(LeftLookingJob<T> job) {
   auto& space = *ptx::block_shared<BlockSpace<T>>();
-  const bool clustered = job.cluster.ranks > 1;
-  if (ptx::block_thread() == 0 && (!clustered || ptx::cluster_rank() == 0)) space.ticket = atomicAdd(job.counters, 1);
-  Cluster<T> cluster(space.reductions, job.cluster);
-  const int ticket = uniform(clustered ? ptx::load_from(0, &space.ticket) : space.ticket);
+  const ClusterShape shape{SeveralBlocks ? max(job.cluster.ranks, 2) : 1, job.cluster.warps};
+  if (ptx::block_thread() == 0 && (!SeveralBlocks || ptx::cluster_rank() == 0))
+    space.ticket = atomicAdd(job.counters, 1);
+  Cluster<T> cluster(space.reductions, shape);
+  const int ticket = uniform(SeveralBlocks ? ptx::load_from(0, &space.ticket) : space.ticket);
   const int members = static_cast<int>(job.a.batch);
   BlockColumn<T>(job, space, cluster, {ticket % members, ticket / members}).run();
   cluster.leave();
@@ -198,7 +200,7 @@ __global__ void __launch_bounds__(block_threads, resident_blocks<T>) factor_bloc
 template <class T>
 cudaError_t find_largest_cluster(int& blocks) {
   const Launch shape{nullptr, dim3(max_ranks), block_threads, BlockSpace<T>::bytes(max_warps)};
-  return ptx::find_largest_cluster(factor_block_column<T>, shape, blocks);
+  return ptx::find_largest_cluster(factor_block_column<T, true>, shape, blocks);
 }
 
 template <class T>
@@ -206,7 +208,8 @@ cudaError_t factor_left_looking(cudaStream_t stream, const LeftLookingJob<T>& jo
   const auto clusters = static_cast<unsigned>(job.a.batch * ceil_div(job.a.cols, tile_size));
   const Launch shape{stream, dim3(clusters), job.cluster.warps * warp_size, BlockSpace<T>::bytes(job.cluster.warps),
                      BlockSpace<T>::bytes(max_warps)};
-  return ptx::launch_clusters(factor_block_column<T>, shape, job.cluster.ranks, job);
+  return ptx::launch_clusters(job.cluster.ranks > 1 ? factor_block_column<T, true> : factor_block_column<T, false>,
+                              shape, job.cluster.ranks, job);
 }
 
 template cudaError_t find_largest_cluster<float>(int&);
