@@ -29,6 +29,15 @@ HOST_TEST("the kernels of each size") {
   CHECK(kernel_for(h100, 10'241, 1) == CholeskyKernel::panels);
 }
 
+HOST_TEST("the tile kernel thins its blocks only while the chain of tiles bounds it") {
+  const auto resident = [](Index n, Index batch) {
+    return cuda::choose_cholesky_route(h100, {n, batch}, 8).most_resident;
+  };
+  CHECK(resident(1024, 1) == 1);
+  CHECK(resident(4096, 1) == 2);
+  CHECK(resident(512, 640) == 0);
+}
+
 HOST_TEST("other GPUs, and Kernels::vendor, get cuSOLVER and never refine unasked") {
   for (const cuda::GpuTraits& gpu :
        {cuda::traits_of({90, 132, 232'448}, Kernels::vendor), cuda::traits_of({86, 84, 232'448})}) {

@@ -11,7 +11,7 @@
 namespace gamhal::cuda {
 namespace {
 
-constexpr std::size_t most_shared_kib = 104;
+constexpr std::size_t most_shared_kib = 119;
 
 /// One product errs by up to 2⁻¹⁰, which Accuracy::fast allows once 20 n ε exceeds it.
 constexpr Index one_product_from = 512;
@@ -36,6 +36,16 @@ CholeskyKernel choose_kernel(const GpuTraits& gpu, const hal::CholeskyShape& sha
   return n <= largest_by_tiles ? CholeskyKernel::tiles : CholeskyKernel::panels;
 }
 
+int most_resident_tiles(const GpuTraits& gpu, const hal::CholeskyShape& shape, bool fp32) {
+  const CholeskyTuning& tuning = gpu.tuning->cholesky;
+  const auto& limits = fp32 ? tuning.resident_limits_fp32 : tuning.resident_limits_fp64;
+  // The first columns of tiles have little history, so they count as if there were a few more.
+  const auto tiles = static_cast<double>(ceil_div(shape.n, tile::side) + 3);
+  const double load = static_cast<double>(shape.batch) * tiles * tiles / gpu.multiprocessors;
+  if (load <= limits[0]) return 1;
+  return load <= limits[1] ? 2 : 0;
+}
+
 /// Columns start on 16 bytes for the wide loads, and on a cache line where that costs little memory.
 Index leading_dimension(CholeskyKernel kernel, const hal::CholeskyShape& shape, Index element_bytes) {
   if (kernel != CholeskyKernel::block && shape.n <= warp_size && shape.batch > 1) return shape.n;
@@ -54,6 +64,7 @@ CholeskyRoute choose_cholesky_route(const GpuTraits& gpu, const hal::CholeskySha
   route.panel = route.kernel == CholeskyKernel::panels ? panel_width(tuning, fp32) : shape.n;
   route.panel_group = group_width(tuning, fp32);
   route.has_one_product = fp32 && shape.n >= one_product_from;
+  route.most_resident = most_resident_tiles(gpu, shape, fp32);
   route.overlaps_solve = route.kernel == CholeskyKernel::tiles && gpu.early_launches;
   // A batch fills the GPU with few right-hand sides at a time.
   route.sweep_columns = std::clamp<Index>(tile::side / shape.batch / 4 * 4, 4, tile::side);

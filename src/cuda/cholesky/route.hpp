@@ -26,6 +26,7 @@ struct CholeskyRoute {
   /// Whether updates by one product of rounded operands are offered: they save time, and fit the bound of
   /// Accuracy::fast.
   bool has_one_product = false;
+  int most_resident = 0;  ///< As in TileJob.
   /// Whether a forward sweep may start beside the factorization.
   bool overlaps_solve = false;
   /// The right-hand sides that one launch of the sweep kernel takes, and the most that are not solved by tiles.

@@ -148,7 +148,8 @@ class TiledCholesky final : public CholeskyEngine<T> {
     return ok();
   }
 
-  Result<> launch_tiles(const TileJob<T>& job) const {
+  Result<> launch_tiles(TileJob<T> job) const {
+    job.most_resident = this->route().most_resident;
     return checked(factor_tiles(this->context().stream(), job), "the tile kernel");
   }
 

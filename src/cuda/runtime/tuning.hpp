@@ -14,6 +14,10 @@ struct CholeskyTuning {
   /// Above these orders, large products beat the tile kernel's own updates by more than the extra launches cost.
   Index largest_by_tiles_fp32 = 4096;
   Index largest_by_tiles_fp64 = 10240;
+  /// A block on the chain of diagonal tiles is slowed by those that share its multiprocessor. So up to these loads, in
+  /// tiles of the batch's whole squares for each multiprocessor, only one block is resident on it, or two.
+  std::array<double, 2> resident_limits_fp32{15, 26};
+  std::array<double, 2> resident_limits_fp64{21, 60};
   /// The tile kernel's share of the work grows with the panel, so the cheaper the products, the narrower it is.
   Index panel = 1024;
   Index fp32_panel = 512;

@@ -45,6 +45,27 @@ __device__ __forceinline__ void load_diagonal(tile::Columns<T> target, DeviceVie
   tile::invert_squares(target, target);
 }
 
+/// Returns whether what this thread wrote is finite.
+template <class T>
+__device__ __forceinline__ bool store_negated(const tile::RegisterTile<double>& x, DeviceView<T> target) {
+  using Fragment = tile::Fragment<double>;
+  T zero_if_finite = 0;
+#pragma unroll
+  for (int e = 0; e < 4; ++e) {
+    const int row = x.top() + Fragment::row(e);
+    const int cols = row < target.rows ? static_cast<int>(target.cols) - Fragment::col(e) : 0;
+    T* to = target.address(row, Fragment::col(e));
+#pragma unroll
+    for (int j = 0; j < tile::RegisterTile<T>::blocks; ++j, to += tile::block * target.col_stride) {
+      const auto value = static_cast<T>(0 - x.f[j].v[e]);
+      if (j * tile::block >= cols) continue;
+      *to = value;
+      zero_if_finite = fma(value, T{0}, zero_if_finite);
+    }
+  }
+  return zero_if_finite == 0;
+}
+
 /// Tasks go tile of unknowns by tile of unknowns. One for each member comes first, for its status and log-determinant.
 template <class T>
 __global__ void __launch_bounds__(threads, 2) solve_tile(const __grid_constant__ Sweep<T> job) {
@@ -78,25 +99,24 @@ __global__ void __launch_bounds__(threads, 2) solve_tile(const __grid_constant__
   sum.settle();
   const tile::StridedBand<T> known{job.x_transposed.member(member).block(top, 0, rows, left)};
   const tile::StridedBand<T> band{job.lower.member(member).block(left, 0, size, left)};
-  for (int done = 0; done < step;) {
+  // The sum is finished before its newest tile, which is the one that the block waits for.
+  const int older = max(step - 1, 0);
+  const auto settle = [&](int col) {
+    if (col % sum.block_columns == 0 && col < older * side) sum.settle();
+  };
+  for (int done = 0;;) {
+    if (done == older) sum.finish([](int /*row*/, int /*col*/) { return 0.0; });
+    if (done == step) break;
     const int ready = tile::wait_for(finished, done + 1, finished, done + 1);
-    tile::accumulate<tile::Fp64Product, threads>(x, ring, known, band, done * side, ready * side, tile::NoLift{},
-                                                 [&](int col) {
-                                                   if (col % sum.block_columns == 0) sum.settle();
-                                                 });
-    done = ready;
+    const int end = done < older ? min(ready, older) : step;
+    tile::accumulate<tile::Fp64Product, threads>(x, ring, known, band, done * side, end * side, tile::NoLift{}, settle);
+    done = end;
   }
-  sum.finish([](int /*row*/, int /*col*/) { return 0.0; });
 
   __syncthreads();
   tile::solve_register_tile<tile::Fp64Product>(x, diagonal, diagonal);
-  bool finite = true;
-  x.for_each([&](double negated, int i, int j) {
-    if (i >= rows || j >= size) return;
-    const auto value = static_cast<T>(0 - negated);
-    *job.x_transposed.address(top + i, left + j, member) = value;
-    finite = finite && isfinite(value);
-  });
+  const auto target = job.x_transposed.member(member).block(top, left, rows, size);
+  const bool finite = store_negated(x, target);
   tile::publish(finished, step + 1);
   if (!__all_sync(all_lanes, finite) && lane_id() == 0) {
     report(job.reporter, member, status_word::result_failure(Errc::not_finite));

@@ -34,6 +34,8 @@ struct TileJob {
   /// with the same flags have factored.
   Index first_row = 0;
   PanelHalves halves{};  ///< In fp32 only.
+  /// If 1 or 2, each block asks for enough shared memory that no more than this share a multiprocessor.
+  int most_resident = 0;
 };
 
 /// The counters of a row of tiles have a cache line to themselves, since many blocks poll them.
