@@ -67,7 +67,7 @@ CONTRACT_TEST("every order of every operand in every sequence of calls") {
 
 CONTRACT_TEST("batches of awkward sizes") {
   Random random(4);
-  constexpr std::array<std::array<Index, 2>, 15> shapes{{{1, 1000},
+  constexpr std::array<std::array<Index, 2>, 17> shapes{{{1, 1000},
                                                          {2, 33},
                                                          {4, 1031},
                                                          {5, 257},
@@ -78,6 +78,8 @@ CONTRACT_TEST("batches of awkward sizes") {
                                                          {32, 300},
                                                          {50, 300},
                                                          {64, 133},
+                                                         {49, 540},
+                                                         {64, 531},
                                                          {65, 290},
                                                          {130, 67},
                                                          {300, 17},

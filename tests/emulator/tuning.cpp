@@ -15,6 +15,8 @@ Tuning small_tuning() {
   tuning.cholesky.largest_by_tiles_fp64 = 128;
   tuning.cholesky.panel = 64;
   tuning.cholesky.fp32_panel = 64;
+  tuning.cholesky.largest_alone_in_registers = 32;
+  tuning.cholesky.wide_members_in_registers = 0;
   tuning.qr.block_rows = 32;
   tuning.qr.cluster_blocks = 4;
   tuning.qr.leaf_rows = 64;

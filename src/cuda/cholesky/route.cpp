@@ -31,6 +31,9 @@ CholeskyKernel choose_kernel(const GpuTraits& gpu, const hal::CholeskyShape& sha
   }
   if (n <= tuning.largest_alone_in_registers || (n <= warp_size && shape.batch > gpu.multiprocessors))
     return CholeskyKernel::registers;
+  if (n >= tuning.least_wide_in_registers && n <= tile::side &&
+      shape.batch > tuning.wide_members_in_registers * gpu.multiprocessors)
+    return CholeskyKernel::registers;
   if (n <= 2 * tile::side) return CholeskyKernel::block;
   const Index largest_by_tiles = fp32 ? tuning.largest_by_tiles_fp32 : tuning.largest_by_tiles_fp64;
   return n <= largest_by_tiles ? CholeskyKernel::tiles : CholeskyKernel::panels;

@@ -11,6 +11,9 @@ namespace gamhal::cuda {
 struct CholeskyTuning {
   /// Above this order, a matrix that has a multiprocessor to itself is factored sooner by a block than by a warp.
   Index largest_alone_in_registers = 20;
+  /// From this order to 64, a warp for each member beats a block once a multiprocessor has more than this many.
+  Index least_wide_in_registers = 48;
+  Index wide_members_in_registers = 4;
   /// Above these orders, large products beat the tile kernel's own updates by more than the extra launches cost.
   Index largest_by_tiles_fp32 = 4096;
   Index largest_by_tiles_fp64 = 10240;

@@ -12,14 +12,15 @@
 namespace gamhal::cuda {
 namespace {
 
-constexpr int threads = 128;
+/// The largest matrices take fewer, to fit static shared memory.
+constexpr int threads_for(int order) { return order < max_register_order ? 128 : 64; }
 
 template <class T, int N>
 class Group {
   static constexpr int pack = pack_size<T>;
 
  public:
-  static constexpr int lanes = N < max_register_order ? N : N / 2;
+  static constexpr int lanes = N < warp_size ? N : N / 2;
   static constexpr int rows = N / lanes;  ///< Of a lane.
 
   /// Column j is kept from the pack that holds its diagonal element on.
@@ -50,33 +51,35 @@ class Group {
     }
   }
 
-  __device__ __forceinline__ void factor() {
-    T* to = job_.lower.address(row(0), 0, member_);
+  /// The columns from J on. They are unrolled by recursion, since the compiler gives up on so long a loop.
+  template <int J>
+  __device__ __forceinline__ void factor(T* to) {
+    const T scale = tile::reciprocal_root(__shfl_sync(all_lanes, l_[J / lanes][J], J, lanes));
 #pragma unroll
-    for (int j = 0; j < N; ++j, to += job_.lower.col_stride) {
-      if (j >= n_) break;
-      const T scale = tile::reciprocal_root(__shfl_sync(all_lanes, l_[j / lanes][j], j, lanes));
+    for (int h = J / lanes; h < rows; ++h) {
+      l_[h][J] *= scale;
+      keep(h, J);
+      // Whole sectors are written, so that memory need not fetch the rest of them.
+      if (real(h) && row(h) >= J / 8 * 8) to[h * lanes] = l_[h][J];
+    }
+    __syncwarp();
 #pragma unroll
-      for (int h = j / lanes; h < rows; ++h) {
-        l_[h][j] *= scale;
-        keep(h, j);
-        // Whole sectors are written, so that memory need not fetch the rest of them.
-        if (real(h) && row(h) >= j / 8 * 8) to[h * lanes] = l_[h][j];
-      }
-      __syncwarp();
+    for (int first = (J + 1) / pack * pack; first < N; first += pack) {
+      const auto column = *reinterpret_cast<const Pack<T>*>(&columns_[column_start(J) + first]);
 #pragma unroll
-      for (int first = (j + 1) / pack * pack; first < N; first += pack) {
-        const auto column = *reinterpret_cast<const Pack<T>*>(&columns_[column_start(j) + first]);
+      for (int k = first; k < first + pack; ++k) {
 #pragma unroll
-        for (int k = first; k < first + pack; ++k) {
-#pragma unroll
-          for (int h = k / lanes; h < rows; ++h) {
-            if (k > j) l_[h][k] = fma(-l_[h][j], column.v[k - first], l_[h][k]);
-          }
+        for (int h = 0; h < rows; ++h) {
+          if (k > J && h >= k / lanes) l_[h][k] = fma(-l_[h][J], column.v[k - first], l_[h][k]);
         }
       }
     }
+    if constexpr (J + 1 < N) {
+      if (J + 1 < n_) factor<J + 1>(to + job_.lower.col_stride);
+    }
   }
+
+  __device__ __forceinline__ void factor() { factor<0>(job_.lower.address(row(0), 0, member_)); }
 
   /// In place of `factor`, when the rows loaded are those of L.
   __device__ __forceinline__ void adopt() {
@@ -189,9 +192,9 @@ class Group {
 };
 
 template <class T, int N>
-__global__ void __launch_bounds__(threads) cholesky_registers(const __grid_constant__ SmallJob<T> job) {
+__global__ void __launch_bounds__(threads_for(N)) cholesky_registers(const __grid_constant__ SmallJob<T> job) {
   constexpr int lanes = Group<T, N>::lanes;
-  __shared__ Pack<T> shared[threads / lanes][Group<T, N>::shared_packs];
+  __shared__ Pack<T> shared[threads_for(N) / lanes][Group<T, N>::shared_packs];
   Group<T, N> group(job, shared[thread_id() / lanes]);
   const bool factors = !job.a.empty();
   group.load(factors ? job.a : DeviceView<const T>(job.lower));
@@ -207,9 +210,9 @@ __global__ void __launch_bounds__(threads) cholesky_registers(const __grid_const
 
 template <class T, int N>
 cudaError_t launch_groups(cudaStream_t stream, const SmallJob<T>& job) {
-  const dim3 grid(static_cast<unsigned>(ceil_div(job.lower.batch, threads / Group<T, N>::lanes)),
+  const dim3 grid(static_cast<unsigned>(ceil_div(job.lower.batch, threads_for(N) / Group<T, N>::lanes)),
                   right_hand_side_shares(job));
-  return launch(cholesky_registers<T, N>, {stream, grid, threads}, job);
+  return launch(cholesky_registers<T, N>, {stream, grid, threads_for(N)}, job);
 }
 
 }  // namespace
@@ -220,6 +223,7 @@ cudaError_t cholesky_in_registers(cudaStream_t stream, const SmallJob<T>& job) {
   if (n <= 4) return launch_groups<T, 4>(stream, job);
   if (n <= 8) return launch_groups<T, 8>(stream, job);
   if (n <= 16) return launch_groups<T, 16>(stream, job);
+  if (n <= 32) return launch_groups<T, 32>(stream, job);
   return launch_groups<T, max_register_order>(stream, job);
 }
 

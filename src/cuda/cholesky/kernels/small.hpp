@@ -25,7 +25,7 @@ struct SmallJob {
 /// second launch that spreads them over the GPU is quicker.
 inline constexpr Index fused_right_hand_sides = 16;
 
-inline constexpr Index max_register_order = 32;
+inline constexpr Index max_register_order = 64;
 
 /// For n up to `max_register_order`.
 template <class T>
