@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <vector>
 
 #include "gamhal/indefinite.hpp"
 #include "gamhal/pivoted_qr.hpp"
@@ -56,6 +57,40 @@ void pivoted_cholesky_row(Bench& bench, Row& row, Index n) {
   }
   row.check("factor_error_eps", factor_errors(bench, upload(bench.device(), permuted).value(), lower).scaled,
             ratio_limit);
+  bench.peer(row, [&] { return time_plain_factor(bench, n); });
+}
+
+/// The 1-norm of D M D, where D holds the given power of A's diagonal.
+double scaled_norm(const Matrix<double>& m, const Matrix<double>& a, double power) {
+  std::vector<double> scales;
+  for (Index i = 0; i < a.rows(); ++i) scales.push_back(std::pow(a(i, i), power));
+  const auto scale = view(scales);
+  double norm = 0;
+  for (Index j = 0; j < m.cols(); ++j) {
+    double sum = 0;
+    for (Index i = 0; i < m.rows(); ++i) sum += std::abs(m(i, j)) * scale(i);
+    norm = std::max(norm, sum * scale(j));
+  }
+  return norm;
+}
+
+void condition_row(Bench& bench, Row& row, Index n) {
+  auto a = wishart(bench, n);
+  auto plan = CholeskyPlan<double>::create(bench.device(), n).value();
+  auto reciprocal = bench.matrix<double>(1);
+  plan.factor(a).value();
+  row.ms = bench.time([&] { bench.fill_bytes(reciprocal); },
+                      [&] {
+                        plan.reciprocal_condition(reciprocal).value();
+                        plan.check().value();
+                      });
+
+  const auto plain = download(bench.device(), a).value();
+  plan.inverse(a).value();
+  const double condition =
+      scaled_norm(plain, plain, -0.5) * scaled_norm(download(bench.device(), a).value(), plain, 0.5);
+  const double ratio = condition * download(bench.device(), reciprocal).value()(0);
+  row.check("ratio_to_truth", std::max(ratio, 1 / ratio), 10);
   bench.peer(row, [&] { return time_plain_factor(bench, n); });
 }
 
@@ -128,6 +163,9 @@ void pivoted_least_squares_row(Bench& bench, Row& row, Index batch, Index m, Ind
 void run(Bench& bench) {
   for (const Index n : {100, 256, 614, 1024, 2744, 4096, 8151}) {
     bench.row("pivoted-cholesky", shape_name({n}), [&](Row& row) { pivoted_cholesky_row(bench, row, n); });
+  }
+  for (const Index n : {256, 1024, 4096}) {
+    bench.row("condition", shape_name({n}), [&](Row& row) { condition_row(bench, row, n); });
   }
   const auto least_squares = [&](Index batch, Index m, Index n) {
     bench.row("pivoted-lstsq", shape_name({batch, m, n}),
