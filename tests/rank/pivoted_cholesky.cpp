@@ -159,7 +159,7 @@ CONTRACT_TEST("the pivoted factor solves, inverts and has a logdet on the indepe
 
 CONTRACT_TEST("each pivot is the largest that is left") {
   Device& device = target.device;
-  for (const Index n : sizes({64, 200, 257, 700, 1500, 3700})) {
+  for (const Index n : sizes({64, 200, 257, 700, 1500, 2700, 4500})) {
     if (n > 300 && !target.is_cuda()) continue;
     INFO("n " << n);
     const Repeats problem{n, 7};

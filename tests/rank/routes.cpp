@@ -1,4 +1,7 @@
 // The choice of kernels and workspace for the pivoted factorizations, without a GPU.
+#include <algorithm>
+#include <utility>
+
 #include "cuda/indefinite/route.hpp"
 #include "cuda/pivoted_qr/route.hpp"
 #include "support/harness.hpp"
@@ -10,23 +13,22 @@ const cuda::GpuTraits hopper = cuda::traits_of({90, 132, 232'448});
 
 HOST_TEST("every panel of a pivoted Cholesky factor fits its cluster") {
   cuda::GpuTraits smaller = hopper;
-  smaller.clusters = false;
   smaller.shared_bytes_per_block = 101'376;
-  for (const cuda::GpuTraits& gpu : {hopper, smaller}) {
-    for (Index n = 1; n < 9000; n += 1 + n / 50) {
-      const cuda::PivotingRoute route = cuda::choose_pivoting_route(gpu, n);
+  for (const auto& [gpu, largest] : {std::pair{hopper, 16}, {hopper, 8}, {smaller, 0}}) {
+    for (Index n = 1; n < 20'000; n += 1 + n / 50) {
+      const cuda::PivotingRoute route = cuda::choose_pivoting_route(gpu, n, largest);
       for (Index rows = n; rows > 0 && route.in_cluster; rows -= route.width) {
-        const auto [blocks, threads] = cuda::pivoting_cluster(gpu, rows);
+        const auto [blocks, threads] = route.cluster(rows);
         expect(Index{blocks} * threads >= rows && threads <= cuda::pivoted::max_block_rows &&
-                   blocks <= (gpu.clusters ? cuda::pivoted::max_cluster_blocks : 1) &&
+                   blocks <= std::max(largest, 1) &&
                    cuda::pivoted::panel_shared_bytes(threads, route.width) <= gpu.shared_bytes_per_block,
                "a panel fits");
       }
     }
   }
-  CHECK(cuda::choose_pivoting_route(hopper, 8192).in_cluster);
-  CHECK(!cuda::choose_pivoting_route(hopper, 8193).in_cluster);
-  CHECK(!cuda::choose_pivoting_route(cuda::traits_of({90, 132, 232'448}, Kernels::vendor), 100).in_cluster);
+  CHECK(cuda::choose_pivoting_route(hopper, 16'384, 16).in_cluster);
+  CHECK(!cuda::choose_pivoting_route(hopper, 8193, 8).in_cluster);
+  CHECK(!cuda::choose_pivoting_route(cuda::traits_of({90, 132, 232'448}, Kernels::vendor), 100, 16).in_cluster);
 }
 
 HOST_TEST("the matrices that pivoted QR keeps are no larger than its input") {

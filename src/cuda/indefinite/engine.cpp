@@ -24,16 +24,18 @@ constexpr Index scratch_columns = 128;
 class Engine final : public hal::PivotingEngine {
  public:
   Engine(std::shared_ptr<Context> context, FailureLog log, std::unique_ptr<CholeskyEngine<double>> plain)
-      : context_(std::move(context)), gpu_(context_->gpu()), log_(std::move(log)), plain_(std::move(plain)) {}
+      : context_(std::move(context)), log_(std::move(log)), plain_(std::move(plain)) {}
 
   Result<> prepare() {
-    if (gpu_.own_kernels && gpu_.clusters) {
-      GAMHAL_TRY(
-          checked(pivoted::find_clusters(gpu_.shared_bytes_per_block, gpu_.clusters), "loading the pivoting kernels"));
+    const GpuTraits& gpu = context_->gpu();
+    int largest_cluster = 0;
+    if (gpu.own_kernels && gpu.clusters) {
+      GAMHAL_TRY(checked(pivoted::find_largest_cluster(gpu.shared_bytes_per_block, largest_cluster),
+                         "loading the pivoting kernels"));
     }
     work_.storage = plain_->storage();
     const Index n = work_.n();
-    route_ = choose_pivoting_route(gpu_, n);
+    route_ = choose_pivoting_route(gpu, n, largest_cluster);
     work_.width = route_.width;
     GAMHAL_TRY(reserve(work_.panel, n * std::min(round_up(n, work_.width), scratch_columns)));
     GAMHAL_TRY(reserve(work_.roots, 3 * n + 1));
@@ -126,8 +128,8 @@ class Engine final : public hal::PivotingEngine {
 
   [[nodiscard]] cudaError_t factor_panel(int first) const {
     if (!route_.in_cluster) return pivoted::factor_panel_by_launches(stream(), work_, first);
-    return pivoted::factor_panel_in_cluster(stream(), work_, first, pivoting_cluster(gpu_, work_.n() - first),
-                                            gpu_.shared_bytes_per_block);
+    return pivoted::factor_panel_in_cluster(stream(), work_, first, route_.cluster(work_.n() - first),
+                                            context_->gpu().shared_bytes_per_block);
   }
 
   [[nodiscard]] Result<> permute(DeviceView<const double> source, DeviceView<double> target, bool undoes) const {
@@ -143,7 +145,6 @@ class Engine final : public hal::PivotingEngine {
   }
 
   std::shared_ptr<Context> context_;
-  GpuTraits gpu_;
   FailureLog log_;
   std::unique_ptr<CholeskyEngine<double>> plain_;
   PivotingRoute route_;

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "cuda/primitives/tile/shape.hpp"
-#include "cuda/runtime/tuning.hpp"
 
 namespace gamhal::cuda {
 namespace {
@@ -13,21 +12,23 @@ constexpr int least_width = 24;
 
 }  // namespace
 
-pivoted::ClusterShape pivoting_cluster(const GpuTraits& gpu, Index rows) {
-  const PivotingTuning& tuning = gpu.tuning->pivoting;
-  const bool alone = !gpu.clusters || rows <= tuning.largest_in_block;
-  const Index blocks = alone ? 1 : std::min<Index>(pivoted::max_cluster_blocks, ceil_div(rows, tuning.block_rows));
+pivoted::ClusterShape PivotingRoute::cluster(Index rows) const {
+  const Index usual = std::min(tuning.cluster_blocks, ceil_div(rows, tuning.block_rows));
+  const Index wanted = rows <= tuning.largest_in_block ? 1 : std::max(usual, ceil_div(rows, tuning.largest_in_block));
+  const Index blocks = std::min<Index>(wanted, most_blocks);
   return {static_cast<int>(blocks), static_cast<int>(round_up(ceil_div(rows, blocks), warp_size))};
 }
 
-PivotingRoute choose_pivoting_route(const GpuTraits& gpu, Index n) {
-  const PivotingTuning& tuning = gpu.tuning->pivoting;
+PivotingRoute choose_pivoting_route(const GpuTraits& gpu, Index n, int largest_cluster) {
+  PivotingRoute route{.in_cluster = true,
+                      .most_blocks = std::clamp(largest_cluster, 1, pivoted::max_cluster_blocks),
+                      .tuning = gpu.tuning->pivoting};
   // A later panel may go to one block, with more threads than the first one had.
   const int threads =
-      std::max(pivoting_cluster(gpu, n).threads, pivoting_cluster(gpu, std::min(n, tuning.largest_in_block)).threads);
-  if (!gpu.own_kernels || n > tuning.largest_in_cluster || threads > pivoted::max_block_rows) return {};
-  for (int width = pivoted::max_width; width >= least_width; width -= tile::block) {
-    if (pivoted::panel_shared_bytes(threads, width) <= gpu.shared_bytes_per_block) return {true, width};
+      std::max(route.cluster(n).threads, route.cluster(std::min(n, route.tuning.largest_in_block)).threads);
+  if (!gpu.own_kernels || threads > pivoted::max_block_rows) return {};
+  for (; route.width >= least_width; route.width -= tile::block) {
+    if (pivoted::panel_shared_bytes(threads, route.width) <= gpu.shared_bytes_per_block) return route;
   }
   return {};
 }

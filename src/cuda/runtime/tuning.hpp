@@ -55,9 +55,10 @@ struct RefinementTuning {
 struct PivotingTuning {
   /// Up to this many rows, the exchange between a cluster's blocks costs more than one block's longer sums.
   Index largest_in_block = 256;
-  /// Above that, a block of the pivoted Cholesky panel has about this many rows, until the cluster is full.
+  /// Above that, a block of the pivoted Cholesky panel has about `block_rows`, up to `cluster_blocks`. More blocks
+  /// lengthen the exchange, and are used only to keep each within `largest_in_block`.
   Index block_rows = 128;
-  Index largest_in_cluster = 8192;
+  Index cluster_blocks = 8;
   /// Pivoted QR of a larger matrix takes longer for each pivot in one block than a launch does.
   Index most_elements_in_block = Index{1} << 15;
 };

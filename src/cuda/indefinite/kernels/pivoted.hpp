@@ -44,8 +44,8 @@ struct Workspace {
 /// Scales A into the storage. Reports what is not finite, and an entry beside a diagonal one that is not positive.
 cudaError_t load(cudaStream_t stream, const Workspace& work, DeviceView<const double> a, const Reporter& reporter);
 
-/// Whether this GPU, and the code that it would run, can have the largest cluster.
-cudaError_t find_clusters(std::size_t most_shared_bytes, bool& found);
+/// The most blocks that a cluster can have on this GPU, or 0 if the code that it would run has no clusters.
+cudaError_t find_largest_cluster(std::size_t most_shared_bytes, int& blocks);
 /// Each chooses and eliminates the pivots of the panel that starts at column `first`.
 cudaError_t factor_panel_in_cluster(cudaStream_t stream, const Workspace& work, int first, ClusterShape shape,
                                     std::size_t most_shared_bytes);

@@ -201,12 +201,9 @@ __global__ void __launch_bounds__(launched_block_rows)
 
 }  // namespace
 
-cudaError_t find_clusters(std::size_t most_shared_bytes, bool& found) {
-  int blocks = 0;
+cudaError_t find_largest_cluster(std::size_t most_shared_bytes, int& blocks) {
   const Launch largest{nullptr, max_cluster_blocks, max_block_rows, most_shared_bytes};
-  const cudaError_t status = ptx::find_largest_cluster(factor_in_cluster, largest, blocks);
-  found = blocks >= max_cluster_blocks;
-  return status;
+  return ptx::find_largest_cluster(factor_in_cluster, largest, blocks);
 }
 
 cudaError_t factor_panel_in_cluster(cudaStream_t stream, const Workspace& work, int first, ClusterShape shape,
