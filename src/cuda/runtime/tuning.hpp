@@ -42,7 +42,7 @@ struct HostSolveTuning {
   /// The kernels for a few right-hand sides touch each of their elements once.
   Index most_right_hand_sides = 4;
   /// A thread that is awake pays its way from here, and waking one that is not costs about what it saves.
-  Index elements_per_thread = 8192;
+  Index elements_per_thread = 4096;
 };
 
 struct RefinementTuning {
