@@ -14,7 +14,7 @@ Result<std::unique_ptr<CholeskyEngine<T>>> CholeskyEngine<T>::create(const std::
   GAMHAL_TRY(context->check_not_capturing());
   const CholeskyRoute route = choose_cholesky_route(context->gpu(), shape, sizeof(T));
   const Index elements = route.leading * shape.n;
-  GAMHAL_TRY(const auto memory, context->allocate<T>(elements * shape.batch));
+  GAMHAL_TRY(const auto memory, context->allocate<T>(elements * shape.batch + route.leading * route.spare_columns));
   GAMHAL_TRY(const auto log,
              FailureLog::create(context, shape.batch, tiled_extra_words<T>(route, shape.n, shape.batch)));
   const auto factor =

@@ -195,7 +195,11 @@ Result<> CholeskyPanels<T>::update(DeviceView<T> panel, Index from, Index end,
   if constexpr (std::is_same_v<T, float>) {
     constexpr float scale = 1 / (half_scale * half_scale);
     const auto high = high_halves_in(storage_).block(first, 0, panel.rows, first);
-    if (pass.one_product) return subtract(scale, high, high, end);
+    if (pass.one_product) {
+      // cuBLAS is three times as quick on a multiple of eight rows, so it updates the padding too.
+      panel.rows += route_.spare_columns;
+      return subtract(scale, high, high, end);
+    }
     const auto low = low_halves(first, panel.rows);
     if (side_ != nullptr) {
       return checked(update_trailing(stream, panel, high.block(0, from, panel.rows, end - from),

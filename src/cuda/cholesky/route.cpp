@@ -66,6 +66,7 @@ CholeskyRoute choose_cholesky_route(const GpuTraits& gpu, const hal::CholeskySha
   const CholeskyTuning& tuning = gpu.tuning->cholesky;
   route.panel = route.kernel == CholeskyKernel::panels ? panel_width(tuning, fp32) : shape.n;
   route.panel_group = group_width(tuning, fp32);
+  if (fp32 && route.kernel == CholeskyKernel::panels) route.spare_columns = route.leading - shape.n;
   route.has_one_product = fp32 && shape.n >= one_product_from;
   route.most_resident = most_resident_tiles(gpu, shape, fp32);
   route.overlaps_solve = route.kernel == CholeskyKernel::tiles && gpu.early_launches;

@@ -20,7 +20,9 @@ enum class CholeskyKernel : std::uint8_t {
 
 struct CholeskyRoute {
   CholeskyKernel kernel = CholeskyKernel::vendor_looped;
-  Index leading = 0;      ///< Of the factor's storage.
+  Index leading = 0;  ///< Of the factor's storage.
+  /// After the last member. With them, fp32 panels find a row of halves for each row of the padding.
+  Index spare_columns = 0;
   Index panel = 0;        ///< Columns per launch of the tile kernel.
   Index panel_group = 0;  ///< Columns per update from the earlier groups: whole panels.
   /// Whether updates by one product of rounded operands are offered: they save time, and fit the bound of
