@@ -35,7 +35,7 @@ class SmallMember {
 
   __device__ __forceinline__ void factor() {
     if (rows_ > 0 && lane_id() % lanes == 0) job_->status.reporter.members[job_->status.first_member + member_] = 0;
-    load();
+    job_->by_packs ? load(true) : load(false);
 #pragma unroll
     for (int k = 0; k < groups; ++k) {
       int field = 0;
@@ -62,46 +62,47 @@ class SmallMember {
   /// The first register of the Pack in which some lane has this row.
   static constexpr int register_of(int row) { return row / (RowLanes * pack) * pack; }
 
-  [[nodiscard]] __device__ int rows_in(int k) const { return column_of(k) < job_->a.cols ? rows_ : 0; }
-  [[nodiscard]] __device__ T* address(int k) const { return job_->a.address(0, column_of(k), member_); }
-
-  __device__ __forceinline__ void load() {
-    if (job_->by_packs) {
-#pragma unroll
-      for (int k = 0; k < groups; ++k) {
-#pragma unroll
-        for (int i = 0; i < height; i += pack) {
-          const auto part =
-              row_of(i) < rows_in(k) ? *reinterpret_cast<const Pack<T>*>(address(k) + row_of(i)) : Pack<T>{};
-#pragma unroll
-          for (int e = 0; e < pack; ++e) x_[k][i + e] = part.v[e];
-        }
-      }
-      return;
-    }
-#pragma unroll
-    for (int k = 0; k < groups; ++k) {
-#pragma unroll
-      for (int i = 0; i < height; ++i)
-        x_[k][i] = row_of(i) < rows_in(k) ? address(k)[row_of(i) * job_->a.row_stride] : T{0};
-    }
-  }
-
-  __device__ __forceinline__ void store(int k) const {
-    if (job_->by_packs) {
+  /// Calls `on_pack(i, address)` for each Pack of group k that the matrix has, or else `on_element(i, address)`.
+  template <class OnPack, class OnElement>
+  __device__ __forceinline__ void visit(bool by_packs, int k, const OnPack& on_pack,
+                                        const OnElement& on_element) const {
+    T* first = job_->a.address(row_of(0), column_of(k), member_);
+    const int rows_left = column_of(k) < job_->a.cols ? rows_ - row_of(0) : 0;
+    if (by_packs) {
 #pragma unroll
       for (int i = 0; i < height; i += pack) {
-        Pack<T> part;
-#pragma unroll
-        for (int e = 0; e < pack; ++e) part.v[e] = x_[k][i + e];
-        if (row_of(i) < rows_in(k)) *reinterpret_cast<Pack<T>*>(address(k) + row_of(i)) = part;
+        if (i * RowLanes < rows_left) on_pack(i, reinterpret_cast<Pack<T>*>(first + i * RowLanes));
       }
       return;
     }
 #pragma unroll
     for (int i = 0; i < height; ++i) {
-      if (row_of(i) < rows_in(k)) address(k)[row_of(i) * job_->a.row_stride] = x_[k][i];
+      if (i / pack * pack * RowLanes + i % pack < rows_left) on_element(i, first);
+      first += (i % pack < pack - 1 ? 1 : (RowLanes - 1) * pack + 1) * job_->a.row_stride;
     }
+  }
+
+  /// With no branch between the groups, all their loads are in flight at once.
+  __device__ __forceinline__ void load(bool by_packs) {
+#pragma unroll
+    for (int k = 0; k < groups; ++k) {
+      const auto load_pack = [&](int i, const Pack<T>* source) {
+        const Pack<T> part = *source;
+#pragma unroll
+        for (int e = 0; e < pack; ++e) x_[k][i + e] = part.v[e];
+      };
+      visit(by_packs, k, load_pack, [&](int i, const T* source) { x_[k][i] = *source; });
+    }
+  }
+
+  __device__ __forceinline__ void store(int k) const {
+    const auto store_pack = [&](int i, Pack<T>* target) {
+      Pack<T> part;
+#pragma unroll
+      for (int e = 0; e < pack; ++e) part.v[e] = x_[k][i + e];
+      *target = part;
+    };
+    visit(job_->by_packs, k, store_pack, [&](int i, T* target) { *target = x_[k][i]; });
   }
 
   /// Factors group K and writes it. Its diagonal lies in the registers from `first` to `end`.
@@ -175,7 +176,7 @@ class SmallMember {
   int rows_;  ///< None beyond the batch.
   T poison_ = 0;
   int shifts_[groups];
-  T x_[groups][height];
+  T x_[groups][height] = {};
 };
 
 template <class T, class Member>
