@@ -1,8 +1,8 @@
 // A tall fp64 panel P, factored from its Gram matrix in a few passes over its rows.
 //
 // The Cholesky factor of PᵀP is the panel's R, up to the signs S of its rows. Householder QR is then the elimination
-// P − [S R; 0] = V U, with each sign chosen as geqrf would (Ballard and others, "Reconstructing Householder vectors
-// from tall-skinny QR"). One block does that on the top square, and the other rows of V are those of P U⁻¹.
+// P − [S R; 0] = V U, with each sign chosen as geqrf would. One block does that on the top square, and the
+// other rows of V are those of P U⁻¹.
 //
 // Q would lose orthogonality as the square of the condition number, so this is done only if the columns are nearly
 // orthogonal. If they are not, but a bound shows that P R⁻¹ will be, that replaces P for a second round, as in
@@ -84,6 +84,31 @@ __device__ __forceinline__ void for_pivots(int width, const Step& step) {
   }
 }
 
+__device__ __forceinline__ double identity_at(int i, int k) { return i == k ? 1 : 0; }
+
+/// Subtracts multiples of `row`, which is row j, from the rows below. `first` is the register that has it.
+__device__ __forceinline__ void cholesky_step(Square& g, int first, int j, const double* row) {
+  const double inverse = reciprocal(row[j]);
+  double entries[per_side];
+#pragma unroll
+  for (int b = 0; b < per_side; ++b) entries[b] = row[Square::column(b)];
+  const int k = Square::column(first);
+  const double of_inverse = k < j ? entries[first] : identity_at(j, k);
+  const bool upper = k >= Square::row(first);
+#pragma unroll
+  for (int a = 0; a < per_side; ++a) {
+    if (a < first) continue;
+    const double multiple = a > first || Square::row(a) > j ? -row[Square::row(a)] * inverse : 0;
+#pragma unroll
+    for (int b = 0; b < per_side; ++b) {
+      if (b > first && b < a) continue;
+      const double below = b == first ? of_inverse : 0;
+      const double entry = b < first || b > a || (b == a && upper) ? entries[b] : below;
+      g.v[a][b] = fma(multiple, entry, g.v[a][b]);
+    }
+  }
+}
+
 /// Replaces the upper triangle of G by R. The zeros below it undergo the same elimination, and so become R⁻ᵀ, whose
 /// diagonal is left out.
 __device__ __forceinline__ void cholesky(Square& g, int width, TopSpace& space) {
@@ -94,26 +119,8 @@ __device__ __forceinline__ void cholesky(Square& g, int width, TopSpace& space) 
       for (int b = 0; b < per_side; ++b) row[Square::column(b)] = g.v[first][b];
     }
     __syncthreads();
-    const double inverse = reciprocal(row[j]);
     if (thread_id() == 0) space.pivots[j] = row[j];
-    double entries[per_side];
-#pragma unroll
-    for (int b = 0; b < per_side; ++b) entries[b] = row[Square::column(b)];
-    const int k = Square::column(first);
-    const double of_inverse = k < j ? entries[first] : double(k == j);
-    const bool upper = k >= Square::row(first);
-#pragma unroll
-    for (int a = 0; a < per_side; ++a) {
-      if (a < first) continue;
-      const double multiple = a > first || Square::row(a) > j ? -row[Square::row(a)] * inverse : 0;
-#pragma unroll
-      for (int b = 0; b < per_side; ++b) {
-        if (b > first && b < a) continue;
-        const double below = b == first ? of_inverse : 0;
-        const double entry = b < first || b > a || (b == a && upper) ? entries[b] : below;
-        g.v[a][b] = fma(multiple, entry, g.v[a][b]);
-      }
-    }
+    cholesky_step(g, first, j, row);
   });
   __syncthreads();
 #pragma unroll
@@ -124,37 +131,43 @@ __device__ __forceinline__ void cholesky(Square& g, int width, TopSpace& space) 
   }
 }
 
+/// Makes row j of U and column j of V, from that row and column in `space`, and subtracts their product.
+__device__ __forceinline__ void reconstruction_step(Square& top, int first, int j, const TopSpace& space) {
+  const double* row = space.row[j % 2];
+  const double sign = copysign(1.0, row[j]);
+  const double inverse = sign * reciprocal(space.r[j][j] + fabs(row[j]));
+#pragma unroll
+  for (int b = 0; b < per_side; ++b) {
+    if (b < first) continue;
+    const int k = Square::column(b);
+    const bool in_u = b > first || k >= j;
+    const double u = in_u ? fma(sign, space.r[j][k], row[k]) : 0;
+#pragma unroll
+    for (int a = 0; a < per_side; ++a) {
+      if (a < first) continue;
+      const int i = Square::row(a);
+      const bool in_v = a > first || i > j;
+      const double v = in_v ? space.column[j % 2][i] * inverse : 0;
+      double& value = top.v[a][b];
+      value = fma(-v, u, value);
+      if (b == first && k == j && in_v) value = v;
+      if (a == first && i == j && in_u) value = u;
+    }
+  }
+}
+
 /// Replaces the top square by V below the diagonal and U on and above it, given R in `space.r`. `space.pivots` gets
 /// the β of each reflector.
 __device__ __forceinline__ void reconstruct(Square& top, int width, TopSpace& space) {
   for_pivots(width, [&](int first, int j) {
-    double* row = space.row[j % 2];
-    double* column = space.column[j % 2];
 #pragma unroll
     for (int k = 0; k < per_side; ++k) {
-      if (k >= first && Square::row(first) == j) row[Square::column(k)] = top.v[first][k];
-      if (k >= first && Square::column(first) == j) column[Square::row(k)] = top.v[k][first];
+      if (k >= first && Square::row(first) == j) space.row[j % 2][Square::column(k)] = top.v[first][k];
+      if (k >= first && Square::column(first) == j) space.column[j % 2][Square::row(k)] = top.v[k][first];
     }
     __syncthreads();
-    const double sign = copysign(1.0, row[j]);
-    const double inverse = sign * reciprocal(space.r[j][j] + fabs(row[j]));
-    if (thread_id() == 0) space.pivots[j] = -sign * space.r[j][j];
-#pragma unroll
-    for (int b = 0; b < per_side; ++b) {
-      if (b < first) continue;
-      const int k = Square::column(b);
-      const double u = b > first || k >= j ? fma(sign, space.r[j][k], row[k]) : 0;
-#pragma unroll
-      for (int a = 0; a < per_side; ++a) {
-        if (a < first) continue;
-        const int i = Square::row(a);
-        const double v = a > first || i > j ? column[i] * inverse : 0;
-        double& value = top.v[a][b];
-        value = fma(-v, u, value);
-        if (b == first && k == j && (a > first || i > j)) value = v;
-        if (a == first && i == j && (b > first || k >= j)) value = u;
-      }
-    }
+    if (thread_id() == 0) space.pivots[j] = -copysign(space.r[j][j], space.row[j % 2][j]);
+    reconstruction_step(top, first, j, space);
   });
   __syncthreads();
 }
@@ -212,69 +225,81 @@ __device__ __forceinline__ void multiply_factors(const Divisor& divisor, TopSpac
   }
 }
 
-/// A block owns one member's top square, and decides its rounds. Beyond the panel's width, G, R and U are the identity.
-__global__ void __launch_bounds__(threads) factor_top(Round round, GramMatrices grams) {
-  auto& space = *ptx::dynamic_shared<TopSpace>();
-  const Index member = blockIdx.x;
-  int& rounds = round.job.factored[member];
-  if (round.second && rounds != two_rounds) return;
-  const DeviceView<double> panel = round.job.panel.member(member);
-  const int width = static_cast<int>(panel.cols);
-  Divisor& divisor = round.divisors[member];
-  const auto decide = [&](int word) {
-    if (thread_id() == 0) rounds = word;
-  };
-
-  Square r;
-  Square top;
-  r.for_each([&](double& value, int i, int k) {
-    value = i <= k && k < width ? grams.data[member * grams.stride + k * wide_size + i] : double(i == k);
+/// After `columns_suit`, which leaves the inverses of the norms in `space.pivots`.
+__device__ __forceinline__ bool nearly_orthogonal(Square& g, const TopSpace& space) {
+  double squares = 0;
+  g.for_each([&](double value, int i, int k) {
+    const double cosine = i < k ? value * space.pivots[i] * space.pivots[k] : 0;
+    squares = fma(2 * cosine, cosine, squares);
   });
-  top.for_each([&](double& value, int i, int k) { value = i < width && k < width ? *panel.address(i, k) : 0; });
-  bool last = round.second;
-  if (!round.second) {
-    if (!columns_suit(r, top, space)) return decide(refused);
-    double distance = 0;
-    r.for_each([&](double value, int i, int k) {
-      const double cosine = i < k ? value * space.pivots[i] * space.pivots[k] : 0;
-      distance = fma(2 * cosine, cosine, distance);
-    });
-    last = block_reduce(distance) <= most_distance_squared;
-  }
+  return block_reduce(squares) <= most_distance_squared;
+}
 
-  cholesky(r, width, space);
-  r.for_each([&](double value, int i, int k) { space.r[i][k] = i <= k ? value : 0; });
-  if (!last) {
-    double inverse = 0;
-    r.for_each([&](double value, int i, int k) {
-      const double entry = i < k ? 0 : space.norms[k] * (i == k ? 1 / value : value);
-      inverse = fma(entry, entry, inverse);
-    });
-    if (!(block_reduce(inverse) <= most_inverse_squared)) return decide(refused);
-    write_divisor(space.r, divisor);
-    return decide(two_rounds);
-  }
+/// After `cholesky`. False if that broke down.
+__device__ __forceinline__ bool inverse_is_bounded(Square& r, const TopSpace& space) {
+  double squares = 0;
+  r.for_each([&](double value, int i, int k) {
+    const double entry = i < k ? 0 : space.norms[k] * (i == k ? 1 / value : value);
+    squares = fma(entry, entry, squares);
+  });
+  return block_reduce(squares) <= most_inverse_squared;
+}
 
-  __syncthreads();
-  if (round.second) multiply_factors(divisor, space, r);
-  reconstruct(top, width, space);
+/// After `reconstruct`: writes the top square and τ, and leaves U in `space.other`.
+__device__ __forceinline__ void write_top(const GramPanel& job, Index member, Square& r, Square& top, TopSpace& space) {
+  const int width = static_cast<int>(job.panel.cols);
   bool finite = true;
   const auto write = [&](double* target, double value) {
     *target = value;
     finite = finite && isfinite(value);
   };
   r.for_each([&](double value, int i, int k) {
-    if (i <= k && k < width) write(panel.address(i, k), space.pivots[i] < 0 ? -value : value);
+    if (i <= k && k < width) write(job.panel.address(i, k, member), space.pivots[i] < 0 ? -value : value);
   });
   top.for_each([&](double value, int i, int k) {
-    space.other[i][k] = i <= k && k < width ? value : double(i == k);
-    if (i > k && i < width) write(panel.address(i, k), value);
-    if (i == k && i < width) write(round.job.tau.address(i, 0, member), -value / space.pivots[i]);
+    space.other[i][k] = i <= k && k < width ? value : identity_at(i, k);
+    if (i > k && i < width) write(job.panel.address(i, k, member), value);
+    if (i == k && i < width) write(job.tau.address(i, 0, member), -value / space.pivots[i]);
   });
-  if (!finite) report_not_finite(round.job.status, member);
+  if (!finite) report_not_finite(job.status, member);
   __syncthreads();
+}
+
+/// Gives the member's rounds. Beyond the panel's width, G, R and U are the identity.
+__device__ __forceinline__ int run_round(const Round& round, Index member, const double* gram, TopSpace& space) {
+  const DeviceView<double> panel = round.job.panel.member(member);
+  const int width = static_cast<int>(panel.cols);
+  Divisor& divisor = round.divisors[member];
+  Square r;
+  Square top;
+  r.for_each(
+      [&](double& value, int i, int k) { value = i <= k && k < width ? gram[k * wide_size + i] : identity_at(i, k); });
+  top.for_each([&](double& value, int i, int k) { value = i < width && k < width ? *panel.address(i, k) : 0; });
+  if (!round.second && !columns_suit(r, top, space)) return refused;
+  const bool last = round.second || nearly_orthogonal(r, space);
+
+  cholesky(r, width, space);
+  r.for_each([&](double value, int i, int k) { space.r[i][k] = i <= k ? value : 0; });
+  __syncthreads();
+  if (!last) {
+    if (!inverse_is_bounded(r, space)) return refused;
+    write_divisor(space.r, divisor);
+    return two_rounds;
+  }
+
+  if (round.second) multiply_factors(divisor, space, r);
+  reconstruct(top, width, space);
+  write_top(round.job, member, r, top, space);
   write_divisor(space.other, divisor);
-  if (!round.second) decide(one_round);
+  return round.second ? two_rounds : one_round;
+}
+
+/// A block owns one member's top square, and in the first round decides how many it gets.
+__global__ void __launch_bounds__(threads) factor_top(Round round, GramMatrices grams) {
+  const Index member = blockIdx.x;
+  if (round.second && round.job.factored[member] != two_rounds) return;
+  const int rounds = run_round(round, member, grams.data + member * grams.stride, *ptx::dynamic_shared<TopSpace>());
+  if (thread_id() == 0) round.job.factored[member] = rounds;
 }
 
 /// Replaces the rows by their product with U⁻¹. The inverse of a diagonal block would leave a residual that grows with

@@ -144,7 +144,8 @@ __device__ Index first_dependent(DeviceView<const T> r, double tolerance, double
   const auto square = [&](Index j) { return y[j] * y[j]; };
   const double y_squares = over_entries(Sum{}, square);
   const double large = dependent_from(over_entries(Largest{}, [&](Index j) { return fabs(y[j]); }), tolerance);
-  const double suspects = over_entries(Larger{}, [&](Index j) { return fabs(y[j]) < large ? 0 : double(n - j); });
+  const double suspects =
+      over_entries(Larger{}, [&](Index j) { return fabs(y[j]) < large ? 0 : static_cast<double>(n - j); });
 
   back_substitute(r, Vector<double>{y, 1}, block, [&](Index j, double unknown) { return unknown * norms[j]; });
   return well_conditioned(y_squares, over_entries(Sum{}, square), tolerance) ? n : n - static_cast<Index>(suspects);
