@@ -123,7 +123,7 @@ class GAMHAL_API CholeskyPlan {
   Result<> inverse(DeviceView<T> out) noexcept;
   /// An estimate of 1 / (‖A′‖₁ ‖A′⁻¹‖₁) for each member, into one column of `batch` rows. A′ is A scaled to unit
   /// diagonal. Near ε or below, A is singular to working precision even though it was factored.
-  /// A plan's first call allocates 13 n elements for each member, so that one cannot be captured.
+  /// A plan's first call allocates 7 n elements for each member, so that one cannot be captured.
   Result<> reciprocal_condition(DeviceView<double> out) noexcept;
 
   /// Waits, and returns the first failure since the previous check: its call, its lowest member, and its pivot.

@@ -13,6 +13,7 @@ namespace {
 constexpr int starts = condition_starts;
 constexpr int most_threads = 1024;
 constexpr int column_threads = 128;
+constexpr int loads_in_flight = 8;
 
 template <class T>
 using Row = Pack<T, starts>;
@@ -34,15 +35,22 @@ __global__ void __launch_bounds__(most_threads) sum_rows(const __grid_constant__
     const Index member = task / groups;
     const Index i = (groups - 1 - task % groups) * warp_size + lane_id();
     Row<T> sum{};
-#pragma unroll 4
-    for (Index j = warp_id(); j <= i && i < n; j += warps) {
-      const T l = *job.lower.address(i, j, member);
-      if constexpr (Roots) {
-        sum.v[0] = fma(l / 2, l, sum.v[0]);  // Halved, so that the largest diagonal cannot round to infinity.
-      } else {
-        const Row<T> x = row_of(job.half_product(), j, member);
+    const Index last = i < n ? i : -1;
+    for (Index first = warp_id(); first <= last; first += loads_in_flight * warps) {
+      T l[loads_in_flight];
 #pragma unroll
-        for (int s = 0; s < starts; ++s) sum.v[s] = fma(l, x.v[s], sum.v[s]);
+      for (int k = 0; k < loads_in_flight; ++k) {
+        l[k] = first + k * warps <= last ? *job.lower.address(i, first + k * warps, member) : T{0};
+      }
+#pragma unroll
+      for (int k = 0; k < loads_in_flight; ++k) {
+        if constexpr (Roots) {
+          sum.v[0] = fma(l[k] / 2, l[k], sum.v[0]);  // Halved, so that the largest diagonal cannot round to infinity.
+        } else {
+          const Row<T> x = row_of(job.half_product(), min(first + k * warps, last), member);
+#pragma unroll
+          for (int s = 0; s < starts; ++s) sum.v[s] = fma(l[k], x.v[s], sum.v[s]);
+        }
       }
     }
     __syncthreads();

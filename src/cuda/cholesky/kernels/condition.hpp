@@ -2,7 +2,7 @@
 //
 // The norms of A′ and of its inverse are both estimated by Hager's method, as LAPACK's pocon estimates the second. For
 // a symmetric M it takes three products: y = M x for a random x; z = M sign(y); and the column of M at which |z| is
-// largest. Each gives a lower bound. Several starts go together in place of more rounds, so the host decides nothing.
+// largest. Each gives a lower bound. Two starts go together in place of more rounds, so the host decides nothing.
 #pragma once
 
 #include <cuda_runtime_api.h>
@@ -11,7 +11,7 @@
 
 namespace gamhal::cuda {
 
-inline constexpr int condition_starts = 4;
+inline constexpr int condition_starts = 2;
 inline constexpr int condition_rounds = 3;
 
 template <class T>

@@ -329,7 +329,7 @@ cudaError_t launch_sweeps(cudaStream_t stream, const SweepJob<T>& job) {
 template <class T>
 cudaError_t solve_by_sweeps(cudaStream_t stream, const SweepJob<T>& job) {
   return sweep_width(job.x.cols) == 1 ? launch_sweeps<T, 1>(stream, job)
-                                      : launch_sweeps<T, sweep_width(2)>(stream, job);
+                                      : launch_sweeps<T, sweep_width(4)>(stream, job);
 }
 
 template cudaError_t solve_by_sweeps(cudaStream_t, const SweepJob<float>&);

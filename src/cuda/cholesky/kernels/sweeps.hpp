@@ -24,8 +24,8 @@ struct SweepJob {
   int* factor_flags = nullptr;
 };
 
-/// Right-hand sides that share one pass over L.
-constexpr Index sweep_width(Index right_hand_sides) { return right_hand_sides == 1 ? 1 : 4; }
+/// Right-hand sides that share one pass over L. A wide pass has a slower chain, so two go side by side.
+constexpr Index sweep_width(Index right_hand_sides) { return right_hand_sides <= 2 ? 1 : 4; }
 
 /// The ticket counter has a cache line to itself.
 inline constexpr Index sweep_header_elements = 32;
