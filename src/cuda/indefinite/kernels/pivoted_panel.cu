@@ -62,7 +62,7 @@ __device__ __forceinline__ Bid exchange(Mailbox& box, ClusterShape shape, int st
     }
   }
   if (ptx::block_thread() == 0) box.arrivals[side].arrive_expecting(shape.blocks * length * int{sizeof(double)});
-  box.arrivals[side].wait(step / 2 % 2);
+  box.arrivals[side].wait_for_cluster(step / 2 % 2);
   const double* const from = box.from_blocks[side][min(lane_id(), shape.blocks - 1)];
   return best_in_warp({from[0], static_cast<unsigned>(__double2loint(from[1]))});
 }
