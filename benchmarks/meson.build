@@ -51,4 +51,6 @@ if get_option('emulator')
   test('bench self-test', find_program('env'), args: [emulate, bench_self_test, '--require-gpu'], suite: 'emulator')
   test('bench', find_program('env'), suite: 'emulator', timeout: 300,
        args: [emulate, bench_emulated, 'solve', 'mixed', 'cholesky', '--once', '--filter', '/(37|64|400|500x37)$'])
+  test('bench design', find_program('env'), suite: 'emulator', timeout: 300,
+       args: [emulate, bench_emulated, 'design', '--once', '--filter', 'additive-1e3'])
 endif

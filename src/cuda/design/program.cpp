@@ -244,8 +244,9 @@ class Compiler {
     GAMHAL_TRY(emit_lookups(work.lookups));
     for (auto& [key, jobs] : work.spreads) {
       GAMHAL_TRY(const Order order, orders_.order(key));
-      GAMHAL_TRY(const Partition* pieces,
-                 orders_.partition(key, std::min<Index>(piece_length(terms_.rows, 1), summed_rows)));
+      // A warp takes its rows through all the jobs, so few rows need short pieces.
+      const Index length = std::clamp<Index>(terms_.rows / tuning_.warps, spread_rows, summed_rows);
+      GAMHAL_TRY(const Partition* pieces, orders_.partition(key, round_up(length, spread_rows)));
       jobs.items = pieces->count;
       GAMHAL_TRY(emit(jobs, spread_products, order, pieces->pieces, std::exchange(rows_written_, true)));
     }

@@ -205,12 +205,12 @@ __device__ __forceinline__ void add_forms(const double* workspace, const SpreadJ
   }
 }
 
-/// A warp owns one piece, and takes 16 of its rows at a time through all the jobs.
+/// A warp owns one piece, and takes a few of its rows at a time through all the jobs.
 __global__ void __launch_bounds__(threads) spread_pieces(const __grid_constant__ Call call, Jobs<SpreadJob> jobs,
                                                          Order order, const Piece* pieces, bool adds) {
   for (Index item = grid_thread_id() / warp_size; item < jobs.items; item += grid_threads() / warp_size) {
     const Piece piece = pieces[item];
-    for (Index first = piece.begin; first < piece.end; first += 16) {
+    for (Index first = piece.begin; first < piece.end; first += spread_rows) {
       int rows[2];
       spaced(first + lane_id() / 4, 8, piece.end, rows);
       double totals[2] = {};

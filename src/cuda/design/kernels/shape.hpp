@@ -9,6 +9,8 @@ namespace gamhal::cuda::design {
 inline constexpr int tile_side = 32;
 /// Sums over more rows than this are taken in blocks, which keeps long sums of like terms accurate.
 inline constexpr int summed_rows = 512;
+/// A warp spreads products to this many rows at a time.
+inline constexpr int spread_rows = 16;
 /// The most partial sums that one thread adds.
 inline constexpr int fold_width = 32;
 /// A warp gathers the weights of this many adjacent places of an order.
