@@ -1,6 +1,7 @@
 private_includes = include_directories('.')
 
 hal_sources = files(
+  'hal/algebra.cpp',
   'hal/arguments.cpp',
   'hal/bin.cpp',
   'hal/cholesky.cpp',
@@ -29,6 +30,7 @@ c_abi_sources = files(
   'c_abi/design.cpp',
   'c_abi/device.cpp',
   'c_abi/errors.cpp',
+  'c_abi/family.cpp',
   'c_abi/fitting_plans.cpp',
   'c_abi/fp4.cpp',
   'c_abi/one_call.cpp',

@@ -338,6 +338,32 @@ gamhal_status gamhal_design_leverages(gamhal_plan* plan, const gamhal_view* inve
                                       const gamhal_term_range* only);
 
 enum { GAMHAL_GAUSSIAN = 0, GAMHAL_BINOMIAL = 1, GAMHAL_POISSON = 2 };
+enum {
+  GAMHAL_GAMMA = 3,
+  GAMHAL_INVERSE_GAUSSIAN = 4,
+  GAMHAL_NEGATIVE_BINOMIAL = 5,
+  GAMHAL_QUASI_BINOMIAL = 6,
+  GAMHAL_QUASI_POISSON = 7,
+  GAMHAL_TWEEDIE = 8
+};
+enum {
+  GAMHAL_LINK_DEFAULT = 0,
+  GAMHAL_LINK_IDENTITY = 1,
+  GAMHAL_LINK_LOG = 2,
+  GAMHAL_LINK_LOGIT = 3,
+  GAMHAL_LINK_PROBIT = 4,
+  GAMHAL_LINK_CLOGLOG = 5,
+  GAMHAL_LINK_INVERSE = 6,
+  GAMHAL_LINK_SQUARE_ROOT = 7,
+  GAMHAL_LINK_INVERSE_SQUARE = 8
+};
+
+/* It grows as options do. A `theta` or `power` of zero is absent. */
+typedef struct gamhal_family_spec {
+  int64_t size;
+  int64_t distribution, link;
+  double theta, power;
+} gamhal_family_spec;
 
 /* All but `y` and `eta` are optional. The first four are inputs. It grows as options do. */
 typedef struct gamhal_family_arguments {
@@ -346,8 +372,31 @@ typedef struct gamhal_family_arguments {
   const gamhal_view *weights, *response, *deviance, *mean, *weight_slopes;
 } gamhal_family_arguments;
 
+/* The further choices and outputs, which are all optional. */
+typedef struct gamhal_family_extras {
+  int64_t size;
+  int64_t observed;
+  double scale;
+  const gamhal_view *scores, *mean_slopes, *start, *pearson, *skew, *saturated, *observations;
+} gamhal_family_extras;
+
+/* `family` is one of the first three distributions. */
 gamhal_status gamhal_family_plan_create(gamhal_device* device, int32_t family, gamhal_plan** out);
+gamhal_status gamhal_family_plan_create_from_spec(gamhal_device* device, const gamhal_family_spec* family,
+                                                  gamhal_plan** out);
+gamhal_status gamhal_family_plan_link(gamhal_plan* plan, int64_t* out);
 gamhal_status gamhal_family_plan_evaluate(gamhal_plan* plan, const gamhal_family_arguments* arguments);
+gamhal_status gamhal_family_plan_evaluate_with(gamhal_plan* plan, const gamhal_family_arguments* arguments,
+                                               const gamhal_family_extras* extras);
+
+gamhal_status gamhal_algebra_plan_create(gamhal_device* device, gamhal_plan** out);
+gamhal_status gamhal_algebra_plan_multiply(gamhal_plan* plan, double alpha, const gamhal_view* a, const gamhal_view* b,
+                                           const gamhal_view* out, int32_t accumulate);
+/* `a`, `b` and `c` are optional in the first of these, and `b` in the second. */
+gamhal_status gamhal_algebra_plan_combine(gamhal_plan* plan, double alpha, const gamhal_view* a, const gamhal_view* b,
+                                          double beta, const gamhal_view* c, const gamhal_view* out, int32_t root);
+gamhal_status gamhal_algebra_plan_dots(gamhal_plan* plan, const gamhal_view* a, const gamhal_view* b,
+                                       const gamhal_view* out);
 
 typedef struct gamhal_penalty_block {
   int64_t first;

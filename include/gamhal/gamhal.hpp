@@ -1,6 +1,7 @@
 // All of libgamhal. The reference backend is a library of its own, with <gamhal/reference.hpp>.
 #pragma once
 
+#include "gamhal/algebra.hpp"
 #include "gamhal/bin.hpp"
 #include "gamhal/cholesky.hpp"
 #include "gamhal/design.hpp"

@@ -1,4 +1,4 @@
-// The plans for a model matrix, a family, penalties, and an indefinite Hessian.
+// The plans for a model matrix, plain algebra, penalties, and an indefinite Hessian.
 #include <vector>
 
 #include "c_abi/plan_call.hpp"
@@ -6,8 +6,6 @@
 
 using namespace gamhal;
 using namespace gamhal::c_abi;
-
-static_assert(GAMHAL_POISSON == static_cast<int>(Family::poisson));
 
 gamhal_status gamhal_model_matrix_plan_create(gamhal_device* device, int64_t max_rows, int64_t p, gamhal_plan** out) {
   return create(__func__, out, [&] {
@@ -47,21 +45,30 @@ gamhal_status gamhal_model_matrix_plan_leverages(gamhal_plan* plan, const gamhal
   });
 }
 
-gamhal_status gamhal_family_plan_create(gamhal_device* device, int32_t family, gamhal_plan** out) {
-  return create(__func__, out, [&] {
-    return make_plan(device,
-                     [&](Device& on) { return FamilyPlan::create(on, narrowed("family", family, Family::poisson)); });
+gamhal_status gamhal_algebra_plan_create(gamhal_device* device, gamhal_plan** out) {
+  return create(__func__, out, [&] { return make_plan(device, AlgebraPlan::create); });
+}
+
+gamhal_status gamhal_algebra_plan_multiply(gamhal_plan* plan, double alpha, const gamhal_view* a, const gamhal_view* b,
+                                           const gamhal_view* out, int32_t accumulate) {
+  return plan_call<AlgebraPlan>(__func__, plan, [&](auto& held, Operands& o) {
+    const bool adds = accumulate != 0;
+    return held.multiply(o.in("a", a), o.in("b", b), o.out("out", out, adds), {alpha, adds});
   });
 }
 
-gamhal_status gamhal_family_plan_evaluate(gamhal_plan* plan, const gamhal_family_arguments* arguments) {
-  return plan_call<FamilyPlan>(__func__, plan, [&](auto& held, Operands& o) {
-    const auto a = read_struct("arguments", &required("arguments", arguments));
-    return held.evaluate({o.in("y", a.y), o.in("eta", a.eta), o.optional_in("prior_weights", a.prior_weights),
-                          o.optional_in("offset", a.offset)},
-                         {o.optional_out("weights", a.weights), o.optional_out("response", a.response),
-                          o.optional_out("deviance", a.deviance), o.optional_out("mean", a.mean),
-                          o.optional_out("weight_slopes", a.weight_slopes)});
+gamhal_status gamhal_algebra_plan_combine(gamhal_plan* plan, double alpha, const gamhal_view* a, const gamhal_view* b,
+                                          double beta, const gamhal_view* c, const gamhal_view* out, int32_t root) {
+  return plan_call<AlgebraPlan>(__func__, plan, [&](auto& held, Operands& o) {
+    return held.combine({o.optional_in("a", a), o.optional_in("b", b), o.optional_in("c", c), alpha, beta, root != 0},
+                        o.out("out", out));
+  });
+}
+
+gamhal_status gamhal_algebra_plan_dots(gamhal_plan* plan, const gamhal_view* a, const gamhal_view* b,
+                                       const gamhal_view* out) {
+  return plan_call<AlgebraPlan>(__func__, plan, [&](auto& held, Operands& o) {
+    return held.dots(o.in("a", a), o.optional_in("b", b), o.out("out", out));
   });
 }
 

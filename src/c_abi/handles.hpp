@@ -22,7 +22,7 @@ struct gamhal_plan {
   std::variant<gamhal::Design,  //
                gamhal::CholeskyPlan<double>, gamhal::CholeskyPlan<float>, gamhal::RefinementPlan,
                gamhal::QrPlan<double>, gamhal::QrPlan<float>, gamhal::ModelMatrixPlan, gamhal::FamilyPlan,
-               gamhal::PenaltyPlan, gamhal::DampedCholeskyPlan, gamhal::PivotedCholeskyPlan,
+               gamhal::AlgebraPlan, gamhal::PenaltyPlan, gamhal::DampedCholeskyPlan, gamhal::PivotedCholeskyPlan,
                gamhal::PivotedQrPlan<double>, gamhal::PivotedQrPlan<float>, gamhal::SymmetricEigenPlan>
       plan;
 };

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "c_abi/call.hpp"
+#include "gamhal/family_spec.hpp"
 #include "gamhal/options.hpp"
 #include "gamhal/refinement.hpp"
 
@@ -64,6 +65,7 @@ std::vector<Struct> read_structs(const char* name, const Struct* first, std::int
   return all;
 }
 
+FamilySpec family_of(const gamhal_family_spec* family);
 Accuracy accuracy_of(const gamhal_batch_options* options);
 /// Also checks the optional report, so that it is refused before any work.
 RefinementOptions refinement_options(const gamhal_refinement_options* options, const gamhal_refinement_report* report);

@@ -24,7 +24,8 @@ class Backend final : public hal::Backend {
   hal::Made<hal::CholeskyEngine<double>> make_cholesky(const hal::CholeskyShape& shape, double) override;
   hal::Made<hal::BinEngine> make_bin() override;
   hal::Made<hal::DesignEngine> make_design(const hal::CheckedDesign& design) override;
-  hal::Made<hal::FamilyEngine> make_family(Family family) override;
+  hal::Made<hal::FamilyEngine> make_family() override;
+  hal::Made<hal::AlgebraEngine> make_algebra() override;
   hal::Made<hal::ModelMatrixEngine> make_model_matrix(Index max_rows, Index p) override;
   hal::Made<hal::PenaltyEngine> make_penalty(hal::PackedPenalties penalties) override;
   hal::Made<hal::PivotedQrEngine<float>> make_pivoted_qr(const hal::PivotedQrShape& shape, float) override;

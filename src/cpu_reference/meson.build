@@ -1,4 +1,5 @@
 reference_sources = files(
+  'algebra.cpp',
   'backend.cpp',
   'bin.cpp',
   'cholesky.cpp',

@@ -6,6 +6,7 @@ hopper_kernel_sources = []  # They are compiled for sm_90a, whatever gpu_archs l
 subdir('runtime')
 subdir('transfer')
 subdir('primitives')
+subdir('algebra')
 subdir('bin')
 subdir('cholesky')
 subdir('design')

@@ -19,10 +19,6 @@
 #include "gamhal/device.hpp"
 #include "gamhal/view.hpp"
 
-namespace gamhal {
-enum class Family;
-}
-
 namespace gamhal::hal {
 
 struct CheckedDesign;
@@ -36,6 +32,7 @@ class BinEngine;
 template <class T>
 class CholeskyEngine;
 class DesignEngine;
+class AlgebraEngine;
 class FamilyEngine;
 class Fp4Backend;
 class ModelMatrixEngine;
@@ -127,7 +124,8 @@ class Backend {
   virtual Made<CholeskyEngine<double>> make_cholesky(const CholeskyShape& shape, double) = 0;
   virtual Made<BinEngine> make_bin() = 0;
   virtual Made<DesignEngine> make_design(const CheckedDesign& design) = 0;
-  virtual Made<FamilyEngine> make_family(Family family) = 0;
+  virtual Made<FamilyEngine> make_family() = 0;
+  virtual Made<AlgebraEngine> make_algebra() = 0;
   virtual Made<ModelMatrixEngine> make_model_matrix(Index max_rows, Index p) = 0;
   virtual Made<PenaltyEngine> make_penalty(PackedPenalties penalties) = 0;
   virtual Made<PivotedQrEngine<float>> make_pivoted_qr(const PivotedQrShape& shape, float) = 0;

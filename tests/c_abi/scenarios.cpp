@@ -254,6 +254,44 @@ void family_plan(const Placement& at, Index n) {
   call(gamhal_plan_check, plan.get());
 }
 
+void family_spec(const Placement& at, Index n) {
+  const gamhal_family_spec spec{sizeof spec, GAMHAL_GAMMA, GAMHAL_LINK_LOG, 0, 0};
+  const auto plan = make_plan(gamhal_family_plan_create_from_spec, at.device, &spec);
+  std::int64_t link = 0;
+  call(gamhal_family_plan_link, plan.get(), &link);
+  CHECK(link == GAMHAL_LINK_LOG);
+  const CArray y(at, n, 1, constant(6));
+  const CArray eta(at, n, 1, constant(std::numbers::ln2));
+  CArray weights(at, n, 1), scores(at, n, 1), slopes(at, n, 1), start(at, n, 1);
+  CArray pearson(at, 1, 1), skew(at, 1, 1), saturated(at, 1, 1), count(at, 1, 1);
+  const gamhal_family_arguments arguments{sizeof arguments, y, eta, {}, {}, weights, {}, {}, {}, {}};
+  const gamhal_family_extras extras{sizeof extras, 1, 0.5, scores, slopes, start, pearson, skew, saturated, count};
+  call(gamhal_family_plan_evaluate_with, plan.get(), &arguments, &extras);
+  weights.expect(constant(3));
+  scores.expect(constant(2));
+  slopes.expect(constant(2));
+  start.expect(constant(std::log(6)));
+  pearson.expect(constant(4 * real(n)));
+  skew.expect(constant(4 * real(n)));
+  saturated.expect(constant(real(n) * (std::log(4.0 / 6) - 2)));
+  count.expect(constant(real(n)));
+  call(gamhal_plan_check, plan.get());
+}
+
+void algebra_plan(const Placement& at, Index n) {
+  const auto plan = make_plan(gamhal_algebra_plan_create, at.device);
+  const CArray a(at, n, n, diagonal(2));
+  const CArray b(at, n, n, constant(3));
+  CArray out(at, n, n, constant(1)), sums(at, n, 1);
+  call(gamhal_algebra_plan_multiply, plan.get(), 2.0, a, b, out, 1);
+  out.expect(constant(13));
+  call(gamhal_algebra_plan_combine, plan.get(), 2.0, b, b, -1.0, CArray(at, 1, n, constant(2)), out, 1);
+  out.expect(constant(4));
+  call(gamhal_algebra_plan_dots, plan.get(), a, b, sums);
+  sums.expect(constant(6));
+  call(gamhal_plan_check, plan.get());
+}
+
 void penalty_plan(const Placement& at, Index p) {
   const std::array<double, 4> identity{1, 0, 0, 1};
   const gamhal_penalty_block block{1, gamhal_host_matrix(identity.data(), 2, 2)};
@@ -395,6 +433,8 @@ std::span<const Scenario> scenarios() {
       Scenario{"model matrix plan", model_matrix_plan, true, false},
       Scenario{"design", design, true, false},
       Scenario{"family plan", family_plan, true, false},
+      Scenario{"family spec", family_spec, true, false},
+      Scenario{"algebra plan", algebra_plan, true, false},
       Scenario{"penalty plan", penalty_plan, true, false},
       Scenario{"indefinite plans", indefinite_plans, true, false},
       Scenario{"pivoted solves", pivoted_solves, false, true},

@@ -1,5 +1,6 @@
 #include "faults/faulty_backend.hpp"
 
+#include "hal/algebra.hpp"
 #include "hal/backend.hpp"
 #include "hal/bin.hpp"
 #include "hal/call.hpp"
@@ -132,9 +133,20 @@ struct DesignEngine : QueuedRelay<hal::DesignEngine> {
 
 struct FamilyEngine : QueuedRelay<hal::FamilyEngine> {
   using QueuedRelay::QueuedRelay;
-  Result<> evaluate(CallId call, const FamilyInput& input, const FamilyOutput& output) override {
-    return relay(&Inner::evaluate, call, input, output);
+  Result<> evaluate(CallId call, const hal::FamilyForm& form, const FamilyInput& in, const FamilyOutput& out) override {
+    return relay(&Inner::evaluate, call, form, in, out);
   }
+};
+
+struct AlgebraEngine : QueuedRelay<hal::AlgebraEngine> {
+  using QueuedRelay::QueuedRelay;
+  Result<> multiply(CallId call, In a, In b, Out out, const ProductOptions& options) override {
+    return relay(&Inner::multiply, call, a, b, out, options);
+  }
+  Result<> combine(CallId call, const Combination& terms, Out out) override {
+    return relay(&Inner::combine, call, terms, out);
+  }
+  Result<> dots(CallId call, In a, In b, Out out) override { return relay(&Inner::dots, call, a, b, out); }
 };
 
 struct PenaltyEngine : QueuedRelay<hal::PenaltyEngine> {
@@ -225,8 +237,11 @@ class Backend final : public Relay<hal::Backend, std::shared_ptr<hal::Backend>> 
   Made<hal::DesignEngine> make_design(const hal::CheckedDesign& design) override {
     return relayed<DesignEngine>([&] { return inner_->make_design(design); });
   }
-  Made<hal::FamilyEngine> make_family(Family family) override {
-    return relayed<FamilyEngine>([&] { return inner_->make_family(family); });
+  Made<hal::FamilyEngine> make_family() override {
+    return relayed<FamilyEngine>([&] { return inner_->make_family(); });
+  }
+  Made<hal::AlgebraEngine> make_algebra() override {
+    return relayed<AlgebraEngine>([&] { return inner_->make_algebra(); });
   }
   Made<hal::ModelMatrixEngine> make_model_matrix(Index rows, Index p) override {
     return relayed<ModelMatrixEngine>([&] { return inner_->make_model_matrix(rows, p); });

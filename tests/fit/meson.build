@@ -1,6 +1,16 @@
 test_fit = executable(
   'test_fit',
-  files('checks.cpp', 'execution.cpp', 'family.cpp', 'indefinite.cpp', 'model_matrix.cpp', 'penalty.cpp', 'routes.cpp'),
+  files(
+    'algebra.cpp',
+    'checks.cpp',
+    'execution.cpp',
+    'family.cpp',
+    'family_spec.cpp',
+    'indefinite.cpp',
+    'model_matrix.cpp',
+    'penalty.cpp',
+    'routes.cpp',
+  ),
   files('long_sums.cpp', 'scales.cpp'),
   route_sources,
   include_directories: private_includes,

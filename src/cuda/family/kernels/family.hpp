@@ -4,20 +4,20 @@
 #include <cuda_runtime_api.h>
 
 #include "cuda/primitives/report.hpp"
+#include "hal/family_formulas.hpp"
 
 namespace gamhal::cuda {
 
-/// The most blocks, each of which leaves one part of the deviance.
-inline constexpr Index deviance_parts = 1024;
+/// The most blocks, each of which leaves one part of each sum.
+inline constexpr Index family_parts = 1024;
+inline constexpr int family_sums = 5;
 
 /// The views are those of FamilyInput and FamilyOutput. An absent one is empty.
 struct FamilyJob {
-  enum class Link : std::uint8_t { identity, logit, log };
-
-  Link link;
+  hal::FamilyForm form;
   DeviceView<const double> y, eta, prior_weights, offset;
-  DeviceView<double> weights, response, deviance, mean, weight_slopes;
-  double least_variance;
+  DeviceView<double> weights, response, mean, weight_slopes, scores, mean_slopes, start;
+  DeviceView<double> deviance, pearson, skew, saturated, observations;
   double* parts;
   Reporter reporter;
 };
