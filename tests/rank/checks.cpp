@@ -60,12 +60,12 @@ Matrix<T> Planted::make() const {
 }
 
 template <class T>
-void Planted::expect_shortest(HostView<const T> x, HostView<const T> basic) const {
+void Planted::expect_shortest(HostView<const T> x) const {
   const Largest worst = parallel_max(batch * x.cols, 50 * n, [&](Index item) {
     const Index member = item / x.cols;
     const auto at = [&](Index k) { return Real{x(place(k, member), item % x.cols, member)}; };
     Real squares = 0;
-    for (Index k = 0; k < n; ++k) squares += std::pow(Real{basic(k, item % x.cols, member)}, 2);
+    for (Index k = 0; k < n; ++k) squares += at(k) * at(k);
     Real largest = 0;
     for (Index k = rank; k < n && squares > 0; ++k) {
       Real dot = -at(k) / unit(k, member);
@@ -136,8 +136,8 @@ template Matrix<float> random_matrix(Index, Index, Index);
 template Matrix<double> random_matrix(Index, Index, Index);
 template Matrix<float> Planted::make() const;
 template Matrix<double> Planted::make() const;
-template void Planted::expect_shortest(HostView<const float>, HostView<const float>) const;
-template void Planted::expect_shortest(HostView<const double>, HostView<const double>) const;
+template void Planted::expect_shortest(HostView<const float>) const;
+template void Planted::expect_shortest(HostView<const double>) const;
 template void expect_fit(HostView<const float>, HostView<const float>, HostView<const float>, std::span<const double>);
 template void expect_fit(HostView<const double>, HostView<const double>, HostView<const double>,
                          std::span<const double>);

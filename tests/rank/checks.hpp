@@ -30,9 +30,9 @@ struct Planted {
 
   template <class T>
   [[nodiscard]] Matrix<T> make() const;
-  /// That x is orthogonal to the planted null vectors, to the rounding of the basic solution.
+  /// That x is orthogonal to the planted null vectors.
   template <class T>
-  void expect_shortest(HostView<const T> x, HostView<const T> basic) const;
+  void expect_shortest(HostView<const T> x) const;
   [[nodiscard]] std::string describe() const;
 
  private:

@@ -39,7 +39,7 @@ void check_planted(const Target& target, const std::vector<Planted>& problems) {
       expect(std::ranges::count(fit.pivoting.rank, p.rank) == p.batch, "the planted rank");
       const auto basic = solved(target, a, b);
       expect(basic.pivoting.permutation == fit.pivoting.permutation, "the same pivots for both kinds");
-      p.expect_shortest<T>(fit.x, basic.x);
+      p.expect_shortest<T>(fit.x);
     });
   }
 }
@@ -58,6 +58,7 @@ CONTRACT_TEST("a planted rank is found in small matrices, tall or wide") {
                          {33, 33, 32, 2},
                          {90, 40, 12, 1, 3},
                          {36, 75, 34},
+                         {3, 200, 2, 4},
                          {110, 70, 50, 1, 3}});
 }
 

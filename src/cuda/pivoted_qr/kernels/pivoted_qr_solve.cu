@@ -50,15 +50,22 @@ struct Subspace {
     return unit(i) - level < lightest ? 0 : power_of_two(2 * min(heaviest, unit(i) - level));
   }
 
-  /// Takes from x its part along vector k. With `dual`, x is a solution and the vector belongs to the row space.
-  __device__ void subtract(int k, Vector<T> x, bool dual) const {
+  /// How many times vector k is in x. With `dual`, x is a solution and the vector belongs to the row space.
+  [[nodiscard]] __device__ double share_of(int k, Vector<T> x, bool dual) const {
     const Vector<T> q = vector(k);
     const int level = levels[k];
     double dot = 0;
     for (int i = thread_id(); i < r.cols; i += block_threads()) {
       dot = fma(dual ? q[i] : q[i] * weight(i, level), double{x[i]}, dot);
     }
-    const double multiple = squares[k] > 0 ? reduce(dot) / squares[k] : 0;
+    return squares[k] > 0 ? reduce(dot) / squares[k] : 0;
+  }
+
+  /// Takes that part from x.
+  __device__ void subtract(int k, Vector<T> x, bool dual) const {
+    const Vector<T> q = vector(k);
+    const int level = levels[k];
+    const double multiple = share_of(k, x, dual);
     for (int i = thread_id(); i < r.cols; i += block_threads()) {
       const double value = fma(-multiple, dual ? q[i] * weight(i, level) : q[i], double{x[i]});
       // A large weight would magnify what cancellation leaves.
@@ -237,6 +244,37 @@ __device__ void solve_for_dropped(const Subspace<T>& space, Vector<T> x, Vector<
   __syncthreads();
 }
 
+/// Solving for the kept unknowns leaves errors in proportion to the basic solution, which with many dropped columns is
+/// far longer than x. So they are taken from x's projection on the row space instead, unless that would move the fit by
+/// more than rounding. The first rows of c are workspace.
+template <class T>
+__device__ void polish_kept(const Subspace<T>& space, Vector<T> x, Vector<T> c) {
+  const Member<const T>& r = space.r;
+  __syncthreads();
+  for (int k = 0; k < space.size; ++k) {
+    const double multiple = space.share_of(k, x, true);
+    if (thread_id() == 0) c[k] = static_cast<T>(multiple);
+  }
+  __syncthreads();
+  const auto projected = [&](int i) {
+    double sum = 0;
+    for (int k = 0; k < space.size; ++k)
+      sum = fma(double{c[k]}, space.vector(k)[i] * space.weight(i, space.levels[k]), sum);
+    return sum;
+  };
+  double slack = 0;
+  for (int j = thread_id(); j < r.cols; j += block_threads()) {
+    const int i = r.order[j];
+    const double moved = j < space.rank ? fabs(projected(i) - x[i]) : 0;
+    slack += (8 * std::numeric_limits<T>::epsilon() * fabs(double{x[i]}) - moved) * sqrt(r.norms[i]);
+  }
+  const bool harmless = reduce(slack) >= 0;
+  for (int j = thread_id(); j < space.rank && harmless; j += block_threads()) {
+    x[r.order[j]] = static_cast<T>(projected(r.order[j]));
+  }
+  __syncthreads();
+}
+
 /// A block owns one right-hand side of one member at a time.
 template <class T>
 __global__ void __launch_bounds__(max_threads) solve_columns(const __grid_constant__ SolveJob<T> job) {
@@ -260,6 +298,7 @@ __global__ void __launch_bounds__(max_threads) solve_columns(const __grid_consta
       if (!projects) break;
       solve_for_dropped(space, x, c);
     }
+    if (space.size > 0 && !space.is_null) polish_kept(space, x, c);
 
     bool finite = exponent != exponent_of_infinity;
     for (int j = thread_id(); j < r.cols; j += block_threads()) {
