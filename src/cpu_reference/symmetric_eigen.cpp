@@ -1,6 +1,7 @@
 #include "hal/symmetric_eigen.hpp"
 
 #include <Eigen/Eigenvalues>
+#include <cmath>
 
 #include "cpu_reference/backend.hpp"
 #include "cpu_reference/common.hpp"
@@ -20,7 +21,8 @@ class Engine final : public hal::SymmetricEigenEngine {
     member_of(values) = solver.eigenvalues();
     for (Index j = 0; j < vectors.cols; ++j) {
       const auto vector = solver.eigenvectors().col(j);
-      member_of(vectors).col(j) = vector * (vector.maxCoeff() >= -vector.minCoeff() ? 1.0 : -1.0);
+      // Hundreds of rotations leave its length further from 1 than its angles from right ones.
+      member_of(vectors).col(j) = vector / std::copysign(vector.norm(), vector.maxCoeff() + vector.minCoeff());
     }
     return ok();
   }
