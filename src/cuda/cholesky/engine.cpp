@@ -84,10 +84,16 @@ Result<> CholeskyEngine<T>::reciprocal_condition(hal::CallId call, DeviceView<do
     GAMHAL_TRY(condition_bounds_, context.allocate<double>(ConditionJob<T>::bound_elements(factor_.batch)));
     condition_log_ = std::move(log);
   }
+  GAMHAL_TRY(const SideStream* side, context.side_stream());
   const ConditionJob<T> job{factor_, condition_vectors_.get(), condition_bounds_.get()};
   for (int round = 0; round < condition_rounds; ++round) {
     GAMHAL_TRY(checked(start_condition_round(context.stream(), job, round), "estimating the condition"));
-    GAMHAL_TRY(queue_solve(condition_log_->reporter(call), {.b = job.to_solve(), .x = job.to_solve()}));
+    // The sweeps are a chain that leaves the memory idle.
+    GAMHAL_TRY(side->fork_from(context.stream()));
+    GAMHAL_TRY(checked(multiply_for_condition(side->get(), job), "estimating the condition"));
+    const Result<> solved = queue_solve(condition_log_->reporter(call), {.b = job.to_solve(), .x = job.to_solve()});
+    GAMHAL_TRY(side->join(context.stream()));
+    GAMHAL_TRY(solved);
   }
   return checked(write_reciprocal_conditions(context.stream(), job, out, this->log().reporter(call)),
                  "estimating the condition");

@@ -153,17 +153,25 @@ cudaError_t launch_advance(cudaStream_t stream, const ConditionJob<T>& job, int 
   return launch(advance<T>, {stream, grid, threads_for(job.lower.rows)}, job, round);
 }
 
+template <bool Roots, class T>
+cudaError_t launch_rows(cudaStream_t stream, const ConditionJob<T>& job) {
+  const dim3 grid = strided_grid(ceil_div(job.lower.rows, warp_size) * job.lower.batch);
+  return launch(sum_rows<T, Roots>, {stream, grid, threads_for(job.lower.rows)}, job);
+}
+
 }  // namespace
 
 template <class T>
 cudaError_t start_condition_round(cudaStream_t stream, const ConditionJob<T>& job, int round) {
-  const Index n = job.lower.rows;
-  const Launch rows{stream, strided_grid(ceil_div(n, warp_size) * job.lower.batch), threads_for(n)};
-  const Launch columns{stream, strided_grid(n * job.lower.batch, column_threads / warp_size), column_threads};
-  cudaError_t status = round == 0 ? launch(sum_rows<T, true>, rows, job) : cudaSuccess;
-  if (status == cudaSuccess) status = launch_advance(stream, job, round);
-  if (status == cudaSuccess) status = launch(sum_columns<T>, columns, job);
-  return status == cudaSuccess ? launch(sum_rows<T, false>, rows, job) : status;
+  const cudaError_t status = round == 0 ? launch_rows<true>(stream, job) : cudaSuccess;
+  return status == cudaSuccess ? launch_advance(stream, job, round) : status;
+}
+
+template <class T>
+cudaError_t multiply_for_condition(cudaStream_t stream, const ConditionJob<T>& job) {
+  const dim3 grid = strided_grid(job.lower.rows * job.lower.batch, column_threads / warp_size);
+  const cudaError_t status = launch(sum_columns<T>, {stream, grid, column_threads}, job);
+  return status == cudaSuccess ? launch_rows<false>(stream, job) : status;
 }
 
 template <class T>
@@ -177,6 +185,8 @@ cudaError_t write_reciprocal_conditions(cudaStream_t stream, const ConditionJob<
 
 template cudaError_t start_condition_round(cudaStream_t, const ConditionJob<float>&, int);
 template cudaError_t start_condition_round(cudaStream_t, const ConditionJob<double>&, int);
+template cudaError_t multiply_for_condition(cudaStream_t, const ConditionJob<float>&);
+template cudaError_t multiply_for_condition(cudaStream_t, const ConditionJob<double>&);
 template cudaError_t write_reciprocal_conditions(cudaStream_t, const ConditionJob<float>&, DeviceView<double>,
                                                  const Reporter&);
 template cudaError_t write_reciprocal_conditions(cudaStream_t, const ConditionJob<double>&, DeviceView<double>,

@@ -37,10 +37,14 @@ struct ConditionJob {
   }
 };
 
-/// Takes the bounds of the round before, and makes this round's products with A. The caller then solves `to_solve()` in
-/// place.
+/// Takes the bounds of the round before, and writes this round's operands. The caller then solves `to_solve()` in
+/// place, and multiplies.
 template <class T>
 cudaError_t start_condition_round(cudaStream_t stream, const ConditionJob<T>& job, int round);
+
+/// Multiplies `to_multiply()` by A, in place. It may run beside the solve.
+template <class T>
+cudaError_t multiply_for_condition(cudaStream_t stream, const ConditionJob<T>& job);
 
 /// After the last round. An estimate that overflows gives 0.
 template <class T>
