@@ -167,7 +167,8 @@ __global__ void __launch_bounds__(cell_threads, 2)
 constexpr int lookup_threads = 512;
 constexpr int lookup_rows = 4;
 
-/// A thread owns a few rows at a time, whose loads are in flight together.
+/// A thread owns a few rows at a time, whose loads are in flight together. Tables that are not staged need the L2 cache
+/// to themselves.
 template <bool Staged>
 __global__ void __launch_bounds__(lookup_threads)
     add_lookups(const __grid_constant__ Call call, Jobs<LookupJob> jobs, bool adds) {
@@ -191,7 +192,7 @@ __global__ void __launch_bounds__(lookup_threads)
 #pragma unroll
     for (int k = 0; k < lookup_rows; ++k) {
       rows[k] = static_cast<int>(std::min(first + k * lookup_threads, n - 1));
-      sums[k] = adds && first + k * lookup_threads < n ? *call.rows.address(rows[k], 0) : 0;
+      sums[k] = adds && first + k * lookup_threads < n ? __ldcs(call.rows.address(rows[k], 0)) : 0;
     }
 #pragma unroll 1
     for (int number = 0; number < jobs.count; ++number) {
@@ -199,14 +200,17 @@ __global__ void __launch_bounds__(lookup_threads)
       const double* table = Staged ? staged + job.first_item : call.workspace + job.table;
       int i[lookup_rows];
       int j[lookup_rows];
-      look_up_each(job.first, rows, i);
-      look_up_each(job.second, rows, j);
+      look_up_each<!Staged>(job.first, rows, i);
+      look_up_each<!Staged>(job.second, rows, j);
 #pragma unroll
       for (int k = 0; k < lookup_rows; ++k) sums[k] += table[i[k] * job.first_stride + j[k] * job.second_stride];
     }
 #pragma unroll
     for (int k = 0; k < lookup_rows; ++k) {
-      if (first + k * lookup_threads < n) write_finite(call.rows.address(rows[k], 0), sums[k], call.reporter);
+      if (first + k * lookup_threads >= n) continue;
+      double* const target = call.rows.address(rows[k], 0);
+      Staged ? void(*target = sums[k]) : __stcs(target, sums[k]);
+      if (!isfinite(sums[k])) report_not_finite(call.reporter);
     }
   }
 }
