@@ -10,6 +10,8 @@ bench_suites = files(
   'design_models.cpp',
   'fit.cpp',
   'fp4.cpp',
+  'gam.cpp',
+  '../examples/gam_reml/simulate.cpp',
   'mixed.cpp',
   'qr.cpp',
   'qr_peer.cpp',
@@ -17,7 +19,7 @@ bench_suites = files(
   'solve.cpp',
 )
 bench_kernels = files('error_kernels.cu', 'fit_kernels.cu', 'fp4_kernels.cu', 'input_kernels.cu', 'qr_kernels.cu')
-bench_kernels += files('design_kernels.cu')
+bench_kernels += files('design_kernels.cu', 'gam_kernels.cu')
 
 bench_dep = declare_dependency(
   link_with: static_library(

@@ -17,15 +17,11 @@ gam_reml = executable(
   files(
     'gam_reml/main.cpp',
     'gam_reml/model.cpp',
-    'gam_reml/penalties.cpp',
-    'gam_reml/pirls.cpp',
-    'gam_reml/reml.cpp',
     'gam_reml/simulate.cpp',
     'gam_reml/summary.cpp',
     mpi_dep.found() ? 'gam_reml/ranks_mpi.cpp' : 'gam_reml/ranks_alone.cpp',
   ),
   cpp_args: ['-DOMPI_SKIP_MPICXX', '-DMPICH_SKIP_MPICXX'],
-  dependencies: [example_dep, eigen_dep, mpi_dep],
-  override_options: get_option('optimization') == '0' ? [] : ['optimization=2'],  # Eigen is slow to compile.
+  dependencies: [example_dep, mpi_dep],
 )
 example_programs += gam_reml

@@ -31,6 +31,7 @@ c_abi_sources = files(
   'c_abi/device.cpp',
   'c_abi/errors.cpp',
   'c_abi/family.cpp',
+  'c_abi/fit.cpp',
   'c_abi/fitting_plans.cpp',
   'c_abi/fp4.cpp',
   'c_abi/one_call.cpp',
@@ -41,6 +42,7 @@ c_abi_sources = files(
 )
 
 subdir('cuda')
+subdir('fit')
 
 # Hidden visibility alone would still export the instances of the standard library's templates.
 export_options = {
@@ -54,6 +56,7 @@ export_options = {
 libgamhal = library(
   'gamhal',
   hal_sources,
+  fit_sources,
   c_abi_sources,
   have_cuda ? [cuda_sources, tuning_source, vendor_files_source, cuda_objects] : files('hal/no_cuda.cpp'),
   include_directories: [public_includes, private_includes],

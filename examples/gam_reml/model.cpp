@@ -5,6 +5,7 @@
 #include <cmath>
 #include <filesystem>
 #include <fstream>
+#include <numeric>
 #include <regex>
 #include <sstream>
 #include <stdexcept>
@@ -17,9 +18,8 @@ namespace gam {
 namespace {
 
 namespace fs = std::filesystem;
-using Matrix = gamhal::Matrix<double>;
+using gamhal::Distribution;
 
-Eigen::Map<const Dense> as_dense(const Matrix& m) { return {m.data(), m.rows(), m.cols()}; }
 std::string shape(Index rows, Index cols) { return std::to_string(rows) + " x " + std::to_string(cols); }
 
 Matrix read_beside(const Matrix& x, const fs::path& path, Index rows, Index cols) {
@@ -31,27 +31,75 @@ Matrix read_beside(const Matrix& x, const fs::path& path, Index rows, Index cols
   return m;
 }
 
-Penalty read_penalty(const Matrix& x, const fs::path& path) {
-  const Matrix file = read_beside(x, path, x.cols(), x.cols());
-  examples::check_symmetric(file, path).value();
-  const auto s = as_dense(file);
+void read_penalty(const Matrix& x, const fs::path& path, Model& model) {
+  const Matrix s = read_beside(x, path, x.cols(), x.cols());
+  examples::check_symmetric(s, path).value();
+  const auto is_zero = [&](Index j) {
+    return std::ranges::all_of(s.elements().subspan(j * s.rows(), s.rows()), [](double value) { return value == 0; });
+  };
   Index first = 0;
   Index end = s.cols();
-  while (first < end && s.col(first).isZero(0)) ++first;
-  while (first < end && s.col(end - 1).isZero(0)) --end;
+  while (first < end && is_zero(first)) ++first;
+  while (first < end && is_zero(end - 1)) --end;
   if (first == end) throw std::runtime_error(path.string() + " is all zeros, so it penalizes nothing");
-  return {path, first, s.block(first, first, end - first, end - first).selfadjointView<Eigen::Lower>()};
+  model.add_penalty(path, first, Matrix::copy_of(s.view().block(first, first, end - first, end - first)).value());
+  gamhal::Penalty& penalty = model.penalties.back();
+  const auto term = std::ranges::find_if(model.terms, [&](const Term& t) { return overlaps(penalty, t); });
+  if (term != model.terms.end()) penalty.name = term->name + " in " + penalty.name;
 }
 
 /// With k such files they must be S1.mtx to Sk.mtx, so a gap in the numbers is reported as a missing file.
-std::vector<Penalty> read_penalties(const Matrix& x, const fs::path& folder) {
+void read_penalties(const Matrix& x, const fs::path& folder, Model& model) {
   const std::regex pattern("S[0-9]+\\.mtx");
-  std::vector<Penalty> penalties;
   for (const auto& entry : fs::directory_iterator(folder)) {
     if (!std::regex_match(entry.path().filename().string(), pattern)) continue;
-    penalties.push_back(read_penalty(x, folder / ('S' + std::to_string(penalties.size() + 1) + ".mtx")));
+    read_penalty(x, folder / ('S' + std::to_string(model.penalties.size() + 1) + ".mtx"), model);
   }
-  return penalties;
+}
+
+/// Calls `read` on each line of a file that may be absent, but for the comments.
+void read_lines(const fs::path& path, const std::function<void(const examples::TextReader&)>& read) {
+  if (!fs::exists(path)) return;
+  std::ifstream file(path, std::ios::binary);
+  if (!file) throw std::runtime_error("cannot read " + path.string());
+  examples::TextReader text(*file.rdbuf(), path);
+  while (text.next_line()) {
+    if (!text.words()[0].starts_with('%')) read(text);
+  }
+}
+
+/// A line of penalties.txt.
+void read_choices(const examples::TextReader& text, std::vector<gamhal::Penalty>& penalties) {
+  const auto& words = text.words();
+  const auto penalty_at = [&](std::string_view word) {
+    const Index number = word.starts_with('S') ? text.whole(word.substr(1), "the penalty's number") : 0;
+    if (number < 1 || number > std::ssize(penalties)) text.fail("there is no penalty " + std::string(word));
+    return number - 1;
+  };
+  if (words.size() != 3) text.fail("a line is a penalty, one of rank, sp and shares, and a value: S2 rank 8");
+  gamhal::Penalty& penalty = penalties[penalty_at(words[0])];
+  if (words[1] == "rank") {
+    penalty.rank = text.whole(words[2], "the rank");
+  } else if (words[1] == "shares") {
+    penalty.shares = penalty_at(words[2]);
+  } else if (words[1] == "sp" && examples::to_number(words[2])) {
+    penalty.lambda = examples::to_number(words[2]);
+  } else {
+    text.fail("expected rank, sp or shares, and its value");
+  }
+}
+
+/// The ranges of coefficients that overlapping penalties cover together.
+std::vector<Term> covered_ranges(std::vector<gamhal::Penalty> penalties) {
+  std::ranges::sort(penalties, {}, &gamhal::Penalty::first);
+  std::vector<Term> terms;
+  for (const gamhal::Penalty& penalty : penalties) {
+    if (terms.empty() || !overlaps(penalty, terms.back())) terms.push_back({"", penalty.first});
+    Term& term = terms.back();
+    term.count = std::max(term.count, penalty.first + penalty.matrix.rows - term.first);
+    term.name = "columns " + std::to_string(term.first + 1) + '-' + std::to_string(term.first + term.count);
+  }
+  return terms;
 }
 
 /// The term on the current line, whose columns must lie from `least` to `most`, counting from 1.
@@ -75,92 +123,92 @@ Term read_term(const examples::TextReader& text, Index least, Index most) {
   return {std::string(name, std::to_address(words.back().end())), first - 1, last - first + 1};
 }
 
-std::vector<Term> read_terms(const fs::path& path, Index p) {
-  std::ifstream file(path, std::ios::binary);
-  if (!file) throw std::runtime_error("cannot read " + path.string());
-  examples::TextReader text(*file.rdbuf(), path);
-  std::vector<Term> terms;
-  while (text.next_line()) {
-    if (text.words()[0].starts_with('%')) continue;
-    terms.push_back(read_term(text, terms.empty() ? 1 : terms.back().first + terms.back().size + 1, p));
-  }
-  return terms;
-}
-
 bool is_whole(double value) { return std::abs(value - std::round(value)) <= 1e-7 * std::max(1.0, value); }
 
 /// What the response must be, or null if it is.
-const char* unsuitable(Family family, double y, double weight) {
-  if (family == Family::poisson && (y < 0 || !is_whole(y))) return "a poisson response is a count: 0, 1, 2, ...";
-  if (family == Family::binomial && (y < 0 || y > 1 || (y < 1 && !is_whole(y * weight)))) {
+const char* unsuitable(Distribution family, double y, double weight) {
+  if (family == Distribution::poisson && (y < 0 || !is_whole(y))) return "a poisson response is a count: 0, 1, 2, ...";
+  if (family == Distribution::binomial && (y < 0 || y > 1 || (y < 1 && !is_whole(y * weight)))) {
     return "a binomial response is 0 or 1, or the share of successes among the trials in weights.mtx";
   }
   return nullptr;
 }
 
-void check_rows(const Model& model, const fs::path& folder) {
+void check_rows(const Model& model, Distribution family, const fs::path& folder) {
   const auto refuse = [&](const char* file, Index row, double value, const char* rule) {
     std::ostringstream text;
     text.precision(12);
     text << (folder / file).string() << ": row " << row + 1 << " is " << value << ", but " << rule;
     throw std::runtime_error(text.str());
   };
-  for (Index i = 0; i < model.y.size(); ++i) {
-    if (model.weight(i) < 0) refuse("weights.mtx", i, model.weight(i), "a weight may not be negative");
-    if (const char* rule = unsuitable(model.family, model.y(i), model.weight(i))) refuse("y.mtx", i, model.y(i), rule);
+  for (Index i = 0; i < std::ssize(model.y); ++i) {
+    const double weight = model.weights.empty() ? 1 : model.weights[i];
+    if (weight < 0) refuse("weights.mtx", i, weight, "a weight may not be negative");
+    if (const char* rule = unsuitable(family, model.y[i], weight)) refuse("y.mtx", i, model.y[i], rule);
   }
 }
 
-double x_log_x(double x) { return x > 0 ? x * std::log(x) : 0; }
-
 }  // namespace
 
-Model read_model(const std::string& folder, Family family, const Ranks& ranks,
+Model read_model(const std::string& folder, Distribution distribution, const Ranks& ranks,
                  const std::function<gamhal::Device&()>& device) {
   const fs::path root = folder;
   const Matrix x = examples::read_matrix_market(root / "X.mtx").value();
   if (x.size() == 0) throw std::runtime_error((root / "X.mtx").string() + " is empty");
-  const auto column = [&](const char* name) -> Vector { return as_dense(read_beside(x, root / name, x.rows(), 1)); };
+  const auto column = [&](const char* name) {
+    const Matrix values = read_beside(x, root / name, x.rows(), 1);
+    return Vector(values.elements().begin(), values.elements().end());
+  };
+  const auto optional_column = [&](const char* name) { return fs::exists(root / name) ? column(name) : Vector(); };
   Model model;
-  model.family = family;
   model.ranks = ranks;
   model.y = column("y.mtx");
-  if (fs::exists(root / "weights.mtx")) model.weights = column("weights.mtx");
-  if (fs::exists(root / "offset.mtx")) model.offset = column("offset.mtx");
-  if (fs::exists(root / "terms.txt")) model.terms = read_terms(root / "terms.txt", x.cols());
-  check_rows(model, root);
-  model.penalties = read_penalties(x, root);
+  model.weights = optional_column("weights.mtx");
+  model.offset = optional_column("offset.mtx");
+  const Vector starts = optional_column("starts.mtx");
+  for (Index i = 0; i < std::ssize(starts) && ranks.count == 1; ++i) {
+    if (starts[i] != 0) model.series_starts.push_back(i);
+  }
+  if (fs::exists(root / "basis.mtx")) model.basis = read_beside(x, root / "basis.mtx", x.cols(), x.cols());
+  read_lines(root / "terms.txt", [&](const auto& text) {
+    const Index least = model.terms.empty() ? 1 : model.terms.back().first + model.terms.back().count + 1;
+    model.terms.push_back(read_term(text, least, x.cols()));
+  });
+  check_rows(model, distribution, root);
+  read_penalties(x, root, model);
+  read_lines(root / "penalties.txt", [&](const auto& text) { read_choices(text, model.penalties); });
+  if (model.terms.empty()) model.terms = covered_ranges(model.penalties);
   const auto rows = x.view().block(ranks.first_row(x.rows()), 0, ranks.own_rows(x.rows()), x.cols());
   model.x = gamhal::upload(device(), rows).value();
   return model;
 }
 
-void check_ranks(const Model& model) {
-  if (model.y.size() < model.ranks.count) throw std::runtime_error("there are more ranks than rows");
+void check_ranks(const Model& model, const gamhal::FitOptions& options) {
+  if (std::ssize(model.y) < model.ranks.count) throw std::runtime_error("there are more ranks than rows");
   const auto real = [](auto value) { return static_cast<double>(value); };
-  const std::array mine{real(model.family), real(model.y.size()), real(model.x.cols()), real(model.penalties.size()),
-                        model.y.sum(),      model.weights.sum(),  model.offset.sum()};
+  const auto sum = [](const Vector& values) { return std::accumulate(values.begin(), values.end(), 0.0); };
+  const std::array mine{
+      real(options.family.distribution), real(options.method), real(model.y.size()), real(model.x.cols()),
+      real(model.penalties.size()),      sum(model.y),         sum(model.weights),   sum(model.offset)};
   std::array first = mine;
   model.ranks.broadcast(first);
   if (model.ranks.rank > 0 && first != mine) throw std::runtime_error("the model differs from that of rank 0");
 }
 
-double saturated_likelihood(const Model& model) {
-  long double sum = 0;
-  for (Index i = 0; i < model.y.size(); ++i) {
-    const double y = model.y(i);
-    const double a = model.weight(i);
-    if (a == 0) continue;
-    if (model.family == Family::gaussian) {
-      sum += std::log(a) / 2;
-    } else if (model.family == Family::poisson) {
-      sum += y > 0 ? a * (x_log_x(y) - y - std::lgamma(y + 1)) : 0;
-    } else if (y > 0 && y < 1) {
-      sum +=
-          std::lgamma(a + 1) - std::lgamma(a * y + 1) - std::lgamma(a - a * y + 1) + a * (x_log_x(y) + x_log_x(1 - y));
-    }
+gamhal::Design take_design(gamhal::Device& device, Model& model, bool tridiagonal) {
+  const Resident x = std::move(model.x);
+  std::vector<gamhal::Term> parts;
+  Index done = 0;
+  const auto add_up_to = [&](Index end, const std::string& name) {
+    if (end > done) parts.push_back({name, x.view().block(0, done, x.rows(), end - done)});
+    done = end;
+  };
+  for (const Term& term : model.terms) {
+    add_up_to(term.first, "");
+    add_up_to(term.first + term.count, term.name);
   }
-  return static_cast<double>(sum);
+  add_up_to(x.cols(), "");
+  return gamhal::Design::create(device, x.rows(), parts, {.tridiagonal = tridiagonal}).value();
 }
 
 }  // namespace gam

@@ -1,7 +1,6 @@
 // A generalized additive model as its files give it. Everything in this program throws on a failure.
 #pragma once
 
-#include <Eigen/Core>
 #include <functional>
 #include <string>
 #include <vector>
@@ -11,58 +10,46 @@
 
 namespace gam {
 
-using gamhal::Family;
 using gamhal::Index;
-using Dense = Eigen::MatrixXd;
-using Vector = Eigen::VectorXd;
+using Matrix = gamhal::Matrix<double>;
 using Resident = gamhal::DeviceMatrix<double>;
-
-/// A symmetric matrix that is zero outside one block on its diagonal.
-struct Penalty {
-  std::string name;
-  Index first = 0;
-  Dense block;
-
-  [[nodiscard]] Index size() const { return block.rows(); }
-};
-
+using Vector = std::vector<double>;
 /// Adjacent coefficients that the summary reports together.
-struct Term {
-  std::string name;
-  Index first = 0;
-  Index size = 0;
-};
+using Term = gamhal::TermColumns;
 
 struct Model {
-  Family family = Family::gaussian;
   Ranks ranks;
   Resident x;  ///< This rank's rows alone. Every rank has all of the vectors.
   Vector y;
   Vector weights;  ///< Empty for ones.
   Vector offset;   ///< Empty for zeros.
-  std::vector<Penalty> penalties;
-  std::vector<Term> terms;  ///< Empty if the folder names none.
+  std::vector<Index> series_starts;
+  std::vector<gamhal::Penalty> penalties;
+  std::vector<Matrix> blocks;  ///< What the penalties view.
+  std::vector<Term> terms;
+  Matrix basis;  ///< The coefficients are reported as this times those of X. Empty for the identity.
 
-  /// This rank's part of a vector that has a value for each row, or is empty.
-  [[nodiscard]] auto own(const Vector& all) const {
-    return all.segment(ranks.first_row(all.size()), ranks.own_rows(all.size()));
+  void add_penalty(std::string name, Index first, Matrix block) {
+    penalties.push_back({std::move(name), first, block.view()});
+    blocks.push_back(std::move(block));
   }
-  [[nodiscard]] double weight(Index i) const { return weights.size() > 0 ? weights(i) : 1; }
-  [[nodiscard]] double sum_of_squares() const {
-    return weights.size() > 0 ? weights.dot(y.cwiseAbs2()) : y.squaredNorm();
-  }
-  /// The rows that have weight.
-  [[nodiscard]] Index observations() const { return weights.size() > 0 ? (weights.array() > 0).count() : y.size(); }
 };
 
+/// Whether a penalty has a smoothing parameter of its own to estimate.
+inline bool is_free(const gamhal::Penalty& penalty) { return !penalty.lambda && !penalty.shares; }
+
+inline bool overlaps(const gamhal::Penalty& penalty, const Term& term) {
+  return penalty.first < term.first + term.count && term.first < penalty.first + penalty.matrix.rows;
+}
+
 /// Reads and checks the folder, and only then asks for the device, to which this rank's rows of X go.
-Model read_model(const std::string& folder, Family family, const Ranks& ranks,
+Model read_model(const std::string& folder, gamhal::Distribution distribution, const Ranks& ranks,
                  const std::function<gamhal::Device&()>& device);
 
 /// Refuses ranks that have no rows, or that were given different models.
-void check_ranks(const Model& model);
+void check_ranks(const Model& model, const gamhal::FitOptions& options);
 
-/// The log-likelihood of a perfect fit, less the part that depends on the scale.
-double saturated_likelihood(const Model& model);
+/// Moves X into a Design whose terms have the model's names.
+gamhal::Design take_design(gamhal::Device& device, Model& model, bool tridiagonal);
 
 }  // namespace gam

@@ -1,25 +1,16 @@
 // What is reported of a fit.
 #pragma once
 
-#include "reml.hpp"
+#include "model.hpp"
 #include "report.hpp"
 
 namespace gam {
 
-struct Fit {
-  Scored result;
-  std::vector<Term> terms;
-  Vector beta;
-  Vector edf;        ///< Of each coefficient.
-  Vector variances;  ///< diag(H⁻¹).
-  double scale = 1;  ///< For a gaussian model, the deviance over the residual degrees of freedom.
-  int steps = 0;
-  double seconds = 0;
-};
+void report_fit(gamhal::Device& device, const Model& model, const std::string& family, const gamhal::Fit& fit,
+                double seconds, examples::Report& report);
 
-void report_fit(const Model& model, const std::string& family, const Fit& fit, examples::Report& report);
-
-/// `fitted` is from `Pirls::fitted`.
-void write_fitted(const Model& model, const Fit& fit, const Dense& fitted, const std::string& path);
+/// Every rank predicts its own rows, and the first one writes them all.
+void write_fitted(gamhal::Device& device, const Model& model, gamhal::Design& design, const gamhal::Fit& fit,
+                  gamhal::DeviceView<const double> offset, const std::string& path);
 
 }  // namespace gam

@@ -491,6 +491,101 @@ gamhal_status gamhal_symmetric_eigen_plan_create(gamhal_device* device, int64_t 
 gamhal_status gamhal_symmetric_eigen_plan_decompose(gamhal_plan* plan, const gamhal_view* a, const gamhal_view* values,
                                                     const gamhal_view* vectors);
 
+/* ---- A whole REML fit. The structs grow as options do. Views of rows may be on the host or on the device. */
+
+typedef struct gamhal_fit_penalty {
+  int64_t size;
+  const char* name; /* May be NULL. */
+  int64_t first;
+  const gamhal_view* matrix; /* On the host. */
+  int64_t rank;
+  int64_t has_lambda;
+  double lambda;
+  double start;
+  int64_t has_shares;
+  int64_t shares;
+} gamhal_fit_penalty;
+
+typedef struct gamhal_fit_progress {
+  int64_t size;
+  int64_t iteration;
+  double score, gradient;
+} gamhal_fit_progress;
+
+enum { GAMHAL_REML = 0, GAMHAL_FAST_REML = 1 };
+
+typedef struct gamhal_fit_options {
+  int64_t size;
+  const gamhal_family_spec* family; /* NULL is Gaussian. */
+  int64_t method;
+  double gamma, scale;
+  const double* start;
+  int64_t start_count;
+  double rho;
+  const int64_t* series_starts;
+  int64_t series_count;
+  int64_t max_iterations;
+  /* Each is given `context`, and returns 0 to go on. Neither may leave by longjmp. */
+  int32_t (*progress)(void* context, const gamhal_fit_progress* progress);
+  int32_t (*sum)(void* context, double* values, int64_t count);
+  void* context;
+  int64_t process;
+} gamhal_fit_options;
+
+/* The pointers in these two are valid as long as the gamhal_fitted. */
+typedef struct gamhal_fit_summary {
+  int64_t size;
+  double scale, theta, score, deviance;
+  int64_t observations, iterations, steps, warnings;
+  const int64_t* dropped;
+  int64_t dropped_count;
+} gamhal_fit_summary;
+
+enum { GAMHAL_WARNING_DROPPED_COLUMNS = 0, GAMHAL_WARNING_INFINITE_COEFFICIENTS = 1, GAMHAL_WARNING_NO_RESIDUAL = 2 };
+
+typedef struct gamhal_fit_warning {
+  int64_t size;
+  int64_t kind;
+  const char* message;
+  const int64_t* columns;
+  int64_t column_count;
+} gamhal_fit_warning;
+
+enum {
+  GAMHAL_FIT_COEFFICIENTS = 0,
+  GAMHAL_FIT_LAMBDA = 1,
+  GAMHAL_FIT_EDF = 2,
+  GAMHAL_FIT_TEST_EDF = 3,
+  GAMHAL_FIT_COVARIANCE = 4,
+  GAMHAL_FIT_CORRECTED_COVARIANCE = 5,
+  GAMHAL_FIT_FREQUENTIST_COVARIANCE = 6,
+  GAMHAL_FIT_GRAM = 7,
+  GAMHAL_FIT_LINEAR_PREDICTOR = 8,
+  GAMHAL_FIT_WEIGHTS = 9
+};
+
+typedef struct gamhal_predict_options {
+  int64_t size;
+  const gamhal_view* offset;
+  int64_t response, corrected;
+  const gamhal_term_range* only;
+} gamhal_predict_options;
+
+typedef struct gamhal_fitted gamhal_fitted;
+
+/* `prior_weights` and `offset` are optional. */
+gamhal_status gamhal_fit(gamhal_plan* design, const gamhal_view* y, const gamhal_view* prior_weights,
+                         const gamhal_view* offset, const gamhal_fit_penalty* penalties, int64_t count,
+                         const gamhal_fit_options* options, gamhal_fitted** out);
+void gamhal_fitted_destroy(gamhal_fitted* fitted);
+gamhal_status gamhal_fitted_summary(gamhal_fitted* fitted, gamhal_fit_summary* out);
+gamhal_status gamhal_fitted_warning(gamhal_fitted* fitted, int64_t index, gamhal_fit_warning* out);
+/* Copies a GAMHAL_FIT_ part to a view on either side. A vector is one column. */
+gamhal_status gamhal_fitted_get(gamhal_fitted* fitted, int32_t part, const gamhal_view* out);
+/* `standard_errors` is optional. */
+gamhal_status gamhal_predict(gamhal_plan* design, gamhal_fitted* fitted, const gamhal_predict_options* options,
+                             const gamhal_view* values, const gamhal_view* standard_errors);
+
 #ifdef __cplusplus
 }
 #endif

@@ -7,6 +7,7 @@
 #include "gamhal/design.hpp"
 #include "gamhal/device.hpp"
 #include "gamhal/family.hpp"
+#include "gamhal/fit.hpp"
 #include "gamhal/fp4.hpp"
 #include "gamhal/indefinite.hpp"
 #include "gamhal/matrix.hpp"

@@ -42,7 +42,7 @@ libgamhal_emulated = shared_library(
   'gamhal',
   files('tuning.cpp', 'vendor_files.cpp'),
   include_directories: [public_includes, private_includes],
-  objects: libgamhal.extract_objects(hal_sources, c_abi_sources, cuda_sources),
+  objects: libgamhal.extract_objects(hal_sources, fit_sources, c_abi_sources, cuda_sources),
   link_with: libcuda_emulator,
   dependencies: [outcome_dep, threads_dep, cuda_dep, cpp.find_library('dl')],
   soversion: '0',

@@ -1,7 +1,6 @@
-# Fits models with mgcv, exports them, and compares gam_reml's fits. Usage: Rscript export_mgcv.R SCRIPT GAM_REML
-arguments <- commandArgs(trailingOnly = TRUE)
-if (!suppressMessages(require(mgcv))) quit(status = 77)
-source(arguments[1])
+# What export_mgcv carries over, and what it refuses.
+here <- dirname(sub("--file=", "", grep("--file=", commandArgs(), value = TRUE)))
+source(file.path(here, "mgcv_helpers.R"))
 
 set.seed(1)
 n <- 300
@@ -13,23 +12,13 @@ d$count <- rpois(n, d$exposure * exp(eta))
 d$wins <- rbinom(n, d$trials, plogis(eta))
 d$won <- factor(runif(n) < plogis(2 * eta))
 
-numbers <- function(json, key) {
-  as.numeric(strsplit(sub(sprintf('.*"%s":\\[?([-+.,0-9e]*).*', key), "\\1", json), ",")[[1]])
-}
-
 compare <- function(model) {
-  folder <- tempfile()
-  fitted <- tempfile()
-  command <- sub("^gam_reml", shQuote(arguments[2]), export_mgcv(model, folder)) # nolint: object_usage_linter.
-  json <- system(paste(command, "--device reference --json --fitted", fitted), intern = TRUE, ignore.stderr = TRUE)
-  found <- read.csv(fitted)
+  found <- gam_reml(model) # nolint: object_usage_linter.
   expected <- predict(model, type = "response", se.fit = TRUE)
-  errors <- c(score = numbers(json, "reml_score") - unname(model$gcv.ubre),
-              edf = (numbers(json, "edf_total") - sum(model$edf)) / 10,
+  errors <- c(score = found$reml_score - unname(model$gcv.ubre), edf = (found$edf_total - sum(model$edf)) / 10,
               fitted = max(abs(found$fitted - expected$fit) / expected$se.fit) / 10,
-              se = max(abs(found$se / expected$se.fit - 1)) / 10)
-  cat(deparse1(formula(model)), signif(errors, 2), "\n")
-  stopifnot(abs(errors) < 1e-3)
+              se = max(abs(found$se / expected$se.fit - 1)) / 10, sp = length(found$sp) - length(model$sp))
+  expect_close(deparse1(formula(model)), errors, 1e-3) # nolint: object_usage_linter.
 }
 
 control <- gam.control(newton = list(conv.tol = 1e-9))
@@ -37,8 +26,23 @@ compare(gam(y ~ te(x, z) + s(g, bs = "re"), data = d, weights = trials, method =
 compare(gam(y ~ t2(x, z), data = d, method = "REML", control = control))
 compare(gam(y ~ s(x, bs = "ad", k = 20, m = 3) + z, data = d, method = "REML", control = control))
 compare(gam(y ~ s(x, by = g, id = 1) + g, data = d, method = "REML", control = control))
+compare(gam(y ~ s(x, g, bs = "fs", k = 5) + s(z, sp = 3), data = d, method = "REML", control = control))
+compare(gam(y ~ s(x) + s(z), data = d, method = "REML", gamma = 1.5, scale = 0.5, control = control))
+compare(gam(y ~ s(x) + g, data = d, paraPen = list(g = list(diag(4))), method = "REML", control = control))
 compare(gam(count ~ s(x, bs = "ps") + s(z) + offset(log(exposure)), poisson, d, method = "REML", control = control))
 compare(gam(cbind(wins, trials - wins) ~ s(x) + s(z), binomial, d, method = "REML", select = TRUE, control = control))
 compare(gam(won ~ s(x, bs = "cr") + g, binomial, d, method = "REML", control = control))
 
-stopifnot(inherits(try(export_mgcv(gam(exposure ~ s(x), Gamma, d, fit = FALSE), tempfile()), TRUE), "try-error"))
+refused <- function(phrase, model) {
+  expect(paste("refuses:", phrase), grepl(phrase, try(export_mgcv(model, tempfile()), TRUE))) # nolint: object_usage_linter.
+}
+refused("family scaled t", gam(y ~ s(x), scat(), d, fit = FALSE))
+refused("give its power", gam(exposure ~ s(x), tw(), d, fit = FALSE))
+refused("not by ML", gam(y ~ s(x), data = d, method = "ML"))
+refused("min.sp", gam(y ~ s(x), data = d, min.sp = 1, fit = FALSE))
+refused("bam", bam(y ~ s(x), data = d, rho = 0.5))
+refused("bam", bam(y ~ s(x), data = d, discrete = TRUE, fit = FALSE))
+model <- gam(y ~ s(x) + z, data = d, method = "REML")
+d$z[7] <- 0.5
+refused("have changed", model)
+finish()

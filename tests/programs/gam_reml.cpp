@@ -139,9 +139,12 @@ PROGRAM_TEST("gam_reml names the cause of a fit that fails") {
   folder.put("y", 1, {0, 1, 3, 4});
   expect_failure(attempt("gaussian"), 1, {"not converged", "fit the response exactly"});
   folder.put("X", 2, {1, 1, 1, 1, 2, 2, 2, 2});
-  expect_failure(attempt("poisson"), 1, {"rank deficient", "not identifiable", "column 2"});
+  std::ofstream(folder.path("terms.txt")) << "2 2 dose\n";
+  const Outcome dependent = attempt("poisson");
+  CHECK((dependent.status == 0 && dependent.err.starts_with("gam_reml: warning: dropped")));
+  CHECK(dependent.err.ends_with("column 2 (dose)\n"));
   folder.put("S1", 2, {0, 0, 0, 1});
-  CHECK(attempt("poisson").status == 0);
+  CHECK(fit(target, {folder.path(), "--family", "poisson"}).numbers("dropped").empty());
 }
 
 HOST_TEST("gam_reml names the file that does not suit") {
@@ -171,6 +174,10 @@ HOST_TEST("gam_reml names the file that does not suit") {
   expect_failure(attempt("gaussian", {"--sp", "1"}), 1, {"--sp", "2 penalties"});
   expect_failure(attempt("gaussian", {"--sp", "1,1", "--fitted", folder.path("no/such.csv")}), 1,
                  {"cannot write", "such.csv"});
+  for (const char* line : {"S3 rank 1", "S1 rank", "S1 sp high", "S2 shares 1", "S1 size 2"}) {
+    std::ofstream(folder.path("penalties.txt")) << "S1 rank 2\n" << line << '\n';
+    expect_failure(attempt("gaussian"), 1, {"penalties.txt: line 2"});
+  }
   std::ofstream(folder.path("terms.txt")) << "2 3 s(x)\n";
   expect_failure(attempt("gaussian"), 1, {"terms.txt: line 1"});
 }
@@ -213,7 +220,8 @@ HOST_TEST("gam_reml refuses a wrong command line") {
   CHECK(run({"gam_reml", "--help"}).out.find("--fitted") != std::string::npos);
   expect_failure(run({"gam_reml"}), 2, {"DIR or --simulate"});
   expect_failure(run({"gam_reml", "folder"}), 2, {"--family is required"});
-  expect_failure(run({"gam_reml", "folder", "--family", "gamma"}), 2, {"poisson"});
+  expect_failure(run({"gam_reml", "folder", "--family", "beta"}), 2, {"poisson"});
+  expect_failure(run({"gam_reml", "folder", "--family", "gamma", "--gamma", "1,2"}), 2, {"--gamma takes one"});
   for (const char* sp : {"1,0", "nan", "one"}) {
     expect_failure(run({"gam_reml", "folder", "--family", "poisson", "--sp", sp}), 2, {"--sp"});
   }

@@ -23,6 +23,7 @@ test('programs', test_programs, depends: example_programs, is_parallel: false, t
 
 rscript = find_program('Rscript', required: false)
 if rscript.found()
-  test('export_mgcv', rscript, args: [files('export_mgcv.R', '../../examples/gam_reml/export_mgcv.R'), gam_reml],
-       timeout: 120)
+  foreach name, more : {'export_mgcv': [], 'mgcv_families': [], 'mgcv_hard_models': [], 'mgcv_minima': ['90']}
+    test(name, rscript, args: [files(name + '.R'), gam_reml, more], timeout: 600)
+  endforeach
 endif

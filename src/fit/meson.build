@@ -1,0 +1,17 @@
+fit_sources = files(
+  'columns.cpp',
+  'criterion.cpp',
+  'fit.cpp',
+  'methods.cpp',
+  'penalties.cpp',
+  'penalty_basis.cpp',
+  'pirls.cpp',
+  'posterior.cpp',
+  'predict.cpp',
+  'rows.cpp',
+  'runaway.cpp',
+  'search.cpp',
+  'smoothing.cpp',
+  'working_model.cpp',
+  'workspace.cpp',
+)
