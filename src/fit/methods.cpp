@@ -9,6 +9,8 @@ namespace {
 constexpr int most_scans = 8;
 /// With fewer rows to a column, the score may fall from the start toward a fit that interpolates, past its minimum.
 constexpr double few_rows = 3;
+/// With so few rows beyond those, it often has several minima, and further starts cost little.
+constexpr double small_sample = 1000;
 /// `fast_reml` ends within this slope, and this squared distance in standard errors, of its fixed point.
 constexpr double working_flat = 1e-4;
 constexpr double working_tolerance = 1e-7;
@@ -148,7 +150,8 @@ class Search {
   }
 
   std::optional<Vector> look_further(const Vector& rho) {
-    return scan(working_, rho, balanced_, rows_per_column() < few_rows);
+    const double enough = few_rows * static_cast<double>(model_.basis.size()) + small_sample;
+    return scan(working_, rho, balanced_, model_.rows.count() < enough);
   }
 
   /// The working model shows where to look, and the exact score decides.

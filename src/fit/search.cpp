@@ -21,7 +21,9 @@ constexpr double promising = 4;
 constexpr std::size_t most_dips = 6;
 constexpr int most_dip_steps = 25;
 /// How far above the balanced values a restart begins.
-constexpr std::array restarts{4.0, 8.0};
+constexpr std::array restarts{4.0, 8.0, -4.0};
+/// One more begins with the parameters that are above this drawn back to it, since a long step may have passed a dip.
+constexpr double highest_restart = 2;
 
 /// The Cholesky factor, by columns. A pivot that is not positive leaves a column of zeros.
 Table factor(Table a) {
@@ -108,6 +110,7 @@ void Descent::move_to(Vector rho) {
   rho_ = std::move(rho);
   score_ = objective_.score(rho_);
   steepest_ = infinity;
+  last_step_.clear();
 }
 
 bool Descent::measure() {
@@ -130,15 +133,28 @@ bool Descent::measure() {
   return steepest_ <= flat || (steepest_ <= nearly_flat && steepest_ >= before);
 }
 
+// A Hessian that holds the weights fixed can be far too large where the score is flat. The last step then left most of
+// its slope, and the secant along it says how much further to go.
+Vector Descent::stretched(Vector step) const {
+  if (last_step_.empty() || steepest_ > 10 * nearly_flat) return step;
+  const double left = dot(slopes_.gradient, last_step_) / last_slope_;
+  if (!(left > 0.75)) return step;
+  const double longest = std::ranges::max(last_step_, {}, [](double part) { return std::abs(part); });
+  const double factor = std::min(left < 1 ? left / (1 - left) : infinity, longest_step / 2 / std::abs(longest));
+  return plus(std::move(step), factor, last_step_);
+}
+
 bool Descent::step(double length) {
   const Vector plain = times(length, newton_step(slopes_));
-  Vector step = lengthen_tails(slopes_, plain);
+  Vector step = lengthen_tails(slopes_, stretched(plain));
   const double noise = unresolved + 1e-13 * std::abs(score_);
   const double allowance = -dot(slopes_.gradient, plain) < 100 * noise ? noise : 0;
   for (int halvings = 0; halvings <= most_halvings; ++halvings) {
     const Vector trial = plus(rho_, 1, step);
     const double score = objective_.score(trial);
     if (score < score_ + allowance) {
+      last_step_ = step;
+      last_slope_ = dot(slopes_.gradient, step);
       rho_ = trial;
       score_ = score;
       return true;
@@ -165,6 +181,9 @@ std::optional<Vector> scan(Objective& objective, const Vector& rho, const Vector
   for (const double rise : restarts) {
     if (restart) dips.push_back({infinity, plus(balanced, rise, Vector(rho.size(), 1))});
   }
+  Vector drawn = rho;
+  for (Index j = 0; j < m; ++j) drawn[j] = std::min(rho[j], balanced[j] + highest_restart);
+  if (restart && drawn != rho) dips.push_back({infinity, drawn});
   for (const Dip& dip : dips) {
     Descent descent(objective, balanced);
     descent.move_to(dip.rho);

@@ -48,6 +48,8 @@ class Descent {
   bool step(double length = 1);
 
  private:
+  [[nodiscard]] Vector stretched(Vector step) const;
+
   Objective& objective_;
   Vector balanced_;
   Vector rho_;
@@ -55,11 +57,13 @@ class Descent {
   Slopes slopes_;
   double steepest_ = infinity;
   Index worst_ = 0;
+  Vector last_step_;
+  double last_slope_ = 0;  ///< Along it, where it began.
   std::optional<Index> vanishing_;
 };
 
 /// A better minimum than the one at ρ, if there is one along a parameter's axis or along their diagonal. With
-/// `restart` it also descends from smoother models than the balanced one.
+/// `restart` it also descends from smoother and rougher models than the balanced one.
 std::optional<Vector> scan(Objective& objective, const Vector& rho, const Vector& balanced, bool restart);
 
 /// U with U Uᵀ = J H⁻¹ Jᵀ. A direction in which the Hessian is not positive is taken as known.

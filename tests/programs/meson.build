@@ -23,7 +23,7 @@ test('programs', test_programs, depends: example_programs, is_parallel: false, t
 
 rscript = find_program('Rscript', required: false)
 if rscript.found()
-  foreach name, more : {'export_mgcv': [], 'mgcv_families': [], 'mgcv_hard_models': [], 'mgcv_minima': ['90']}
+  foreach name, more : {'export_mgcv': [], 'mgcv_families': [], 'mgcv_hard_models': [], 'mgcv_minima': ['1:90', '286', '578']}
     test(name, rscript, args: [files(name + '.R'), gam_reml, more], timeout: 600)
   endforeach
 endif

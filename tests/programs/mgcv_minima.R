@@ -1,4 +1,4 @@
-# Counts the seeded models on which gam_reml and mgcv settle in different minima. The argument is how many to fit.
+# Counts the seeded models on which gam_reml and mgcv settle in different minima. The arguments are the seeds.
 here <- dirname(sub("--file=", "", grep("--file=", commandArgs(), value = TRUE)))
 source(file.path(here, "mgcv_helpers.R"))
 
@@ -23,10 +23,15 @@ seeded_model <- function(seed) {
 }
 
 outcomes <- NULL
-for (seed in seq_len(as.integer(arguments[2]))) {
+for (seed in unlist(lapply(parse(text = arguments[-1]), eval))) {
   case <- seeded_model(seed)
   setup <- do.call(gam, c(case$arguments, fit = FALSE))
-  theirs <- unname(suppressWarnings(gam(G = setup, method = "REML"))$gcv.ubre)
+  model <- suppressWarnings(gam(G = setup, method = "REML"))
+  theirs <- unname(model$gcv.ubre)
+  if (model$family$family == "binomial" && model$deviance < 1e-3) {
+    cat("seed", seed, "is left out: mgcv separates the response, so its score has no minimum\n")
+    next
+  }
   ours <- tryCatch(gam_reml(setup)$reml_score, error = function(failure) {
     cat("seed", seed, conditionMessage(failure), "\n")
     Inf
