@@ -26,6 +26,16 @@ expect() {
   grep -E -- "$1" "$work/log" || { cat "$work/log" >&2 && echo "${0##*/}: expected $1" >&2 && exit 1; }
 }
 
+# snapshot FOLDER: makes a git repository there of the checkout's files as they stand, committed or not.
+snapshot() {
+  local file
+  mkdir "$1"
+  list_sources | while read -r file; do [[ ! -f $file ]] || echo "$file"; done | tar -cf - -T - | tar -xf - -C "$1"
+  quietly git -C "$1" init
+  git -C "$1" add --all
+  git -C "$1" -c user.name=snapshot -c user.email=snapshot@localhost commit --quiet --message Snapshot
+}
+
 # use_prefix PREFIX: points pkg-config and the loader at an installation, and sets `flags`.
 use_prefix() {
   libdir=$(dirname "$(find "$1" -name libgamhal.so)")
@@ -49,4 +59,6 @@ check_embedding() (
 
 quietly meson install -C "$build" --no-rebuild --destdir "$work/staged"
 staged=$(dirname "$(find "$work/staged" -type d -name include)")
+# Build tools call pkg-config with no options of ours, so its files must name the prefix in which they lie.
+find "$staged" -name '*.pc' -exec sed -i "s|^prefix=.*|prefix=$staged|" {} +
 use_prefix "$staged"
