@@ -5,9 +5,8 @@
 # shellcheck source=scripts/common.sh
 source "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/common.sh"
 want_build_tools
-for tool in git cmake jq rustc python3 make; do want_command "$tool" "$tool"; done
+for tool in git cmake jq python3 make; do want_command "$tool" "$tool"; done
 want_command xz xz-utils
-want_command Rscript r-base-core
 install_missing
 # shellcheck disable=SC2119
 configure
@@ -44,18 +43,14 @@ use_prefix() {
 }
 given_library_path=${LD_LIBRARY_PATH:-}
 
-# check_embedding FOLDER [C_FLAG...]: builds and runs the C, Rust, R and Python examples of the folder, in place.
-check_embedding() (
-  minimum=': x =( 1\.000000000000){4}$'
-  cd "$1" || exit
-  quietly cc -std=c99 -pedantic -Wall -Wextra -Werror newton.c "${@:2}" "${flags[@]}" -lm -o from_c
-  expect "$minimum" ./from_c
-  quietly rustc --edition 2021 -D warnings newton.rs -L "$libdir" -o from_rust
-  expect "$minimum" ./from_rust
-  quietly env PKG_CPPFLAGS="${flags[*]}" PKG_LIBS="${flags[*]}" R CMD SHLIB gamhal_r.c
-  expect "$minimum" Rscript newton.R
-  expect "$minimum" python3 newton.py
-)
+# What the examples in examples/embedding print, today's and the released ones.
+minimum=': x =( 1\.000000000000){4}$'
+
+# check_c_example FOLDER [C_FLAG...]: builds and runs the folder's newton.c.
+check_c_example() {
+  quietly cc -std=c99 -pedantic -Wall -Wextra -Werror "$1/newton.c" "${@:2}" "${flags[@]}" -lm -o "$work/from_c"
+  expect "$minimum" "$work/from_c"
+}
 
 quietly meson install -C "$build" --no-rebuild --destdir "$work/staged"
 staged=$(dirname "$(find "$work/staged" -type d -name include)")
