@@ -1,0 +1,48 @@
+# Runs mgcv's own set-up and closing code, with the binning and the fitting loop replaced. A function finds its helpers
+# through its environment, so a copy with a child of mgcv's namespace finds ours first. mgcv itself is left unchanged.
+
+# The unexported functions that are used or replaced, and the arguments that they have in each known release.
+known_forms <- local({
+  loop <- c(
+    "G", "mf", "gp", "scale", "coef", "etastart", "mustart", "offset", "rho", "control", "intercept", "gc.level",
+    "nobs.extra", "npt", "gamma"
+  )
+  list(
+    bgam.fitd = list(loop, c(loop, "in.out", "..."), c(loop, "in.out", "method", "nei", "...")),
+    discrete.mf = list(c("gp", "mf", "names.pmf", "m", "full")),
+    compress.df = list(c("dat", "m"))
+  )
+})
+
+check_forms <- function(namespace) {
+  for (name in names(known_forms)) {
+    found <- get0(name, namespace, mode = "function", inherits = FALSE)
+    if (is.null(found) || !list(names(formals(found))) %in% known_forms[[name]]) {
+      refuse("this release of mgcv is not supported: its ", name, " has a form that gamhal does not know")
+    }
+  }
+}
+
+patched_bam <- function(device, progress) {
+  namespace <- asNamespace("mgcv")
+  check_forms(namespace)
+  patches <- new.env(parent = namespace)
+  for (name in c("bam", "discrete.mf")) patches[[name]] <- `environment<-`(namespace[[name]], patches)
+  patches$compress.df <- function(dat, m = NULL) bin_variables(device, dat, m, namespace$compress.df)
+  patches$bgam.fitd <- function(setup, mf, gp, scale, coef, rho, control, gamma, ...) {
+    fit_model(device, setup, mf, scale, coef, rho, control, gamma, progress)
+  }
+  patches$bam
+}
+
+# Evaluates the call as if `caller` had made it, but with `values` for the arguments of their names.
+call_mgcv <- function(call, values, caller, device, progress) {
+  frame <- new.env(parent = caller)
+  bind <- function(name, value) {
+    assign(name, value, envir = frame)
+    as.name(name)
+  }
+  call[[1]] <- bind(".bam", patched_bam(device, progress))
+  for (name in names(values)) call[[name]] <- bind(paste0(".bam_", name), values[[name]])
+  eval(call, frame)
+}

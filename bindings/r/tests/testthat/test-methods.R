@@ -1,0 +1,54 @@
+fits <- both(count ~ f + s(x) + te(z, u, k = 4) + s(g, bs = "re"), quasipoisson, sim)
+same <- function(method, tolerance = 2e-3) expect_equal(method(fits$ours), method(fits$theirs), tolerance = tolerance)
+
+test_that("the result is mgcv's kind of object", {
+  expect_identical(class(fits$ours), class(fits$theirs))
+  same(coef)
+  same(residuals)
+  same(vcov)
+  same(function(model) vcov(model, freq = TRUE))
+  same(function(model) crossprod(model$R))
+  same(function(model) model[c("sp", "edf", "edf1")])
+  expect_identical(fits$ours$scale, fits$ours$sig2)
+  expect_output(print(fits$ours), "fREML score")
+})
+
+test_that("summary and anova agree with mgcv", {
+  same(function(model) summary(model)[c("p.table", "s.table", "r.sq", "dev.expl")])
+  same(function(model) anova(model)$pTerms.table)
+})
+
+test_that("AIC and comparisons of models agree with mgcv", {
+  small <- both(y ~ s(x), data = sim)
+  large <- both(y ~ s(x) + s(z) + s(g, bs = "re"), data = sim)
+  expect_equal(AIC(small$ours, large$ours), AIC(small$theirs, large$theirs), tolerance = 1e-3, ignore_attr = TRUE)
+  expect_equal(anova(small$ours, large$ours, test = "F"), anova(small$theirs, large$theirs, test = "F"), tolerance = 1e-3)
+  expect_equal(vcov(large$ours, unconditional = TRUE), vcov(large$theirs, unconditional = TRUE), tolerance = 2e-3)
+})
+
+test_that("predictions for new data agree with mgcv", {
+  rows <- simulated(40)
+  for (type in c("response", "terms")) same(function(model) predict(model, rows, type = type, se.fit = TRUE))
+  same(function(model) predict(model, rows, exclude = "s(g)", discrete = FALSE))
+})
+
+test_that("plot and gam.check work", {
+  pdf(NULL)
+  on.exit(dev.off())
+  same(function(model) plot(model, pages = 1)[[1]][c("fit", "se")])
+  expect_output(mgcv::gam.check(fits$ours, k.rep = 10), "full convergence.*Model rank =  39 / 39.*k-index")
+})
+
+test_that("a saved model predicts", {
+  expect_identical(predict(unserialize(serialize(fits$ours, NULL)), sim[1:5, ]), predict(fits$ours, sim[1:5, ]))
+})
+
+test_that("the library's warnings are R's", {
+  sim$twice <- 2 * sim$z
+  expect_warning(model <- ours(y ~ z + twice + s(x), data = sim), "twice", class = "gamhal_warning")
+  expect_identical(model$rank, length(coef(model)) - 1L)
+  expect_identical(coef(model)[["twice"]], 0)
+  sim$count[sim$f == "c"] <- 0
+  expect_warning(model <- ours(count ~ f + s(x), poisson, sim), "infinity", class = "gamhal_warning")
+  expect_lt(summary(model)$s.pv, 1e-6)
+})
