@@ -24,7 +24,7 @@ bin_variables <- function(device, variables, bins, compress) {
     distinct[whole] <- lapply(distinct[whole], as.integer)
   }
   result <- compress(distinct, bins)
-  index <- attr(result, "index")[binned$indices + 1L]
+  index <- attr(result, "index")[binned$indices]
   if (length(index) > nrow(variables)) dim(index) <- dim(variables[[1]])
   attr(result, "index") <- index
   result

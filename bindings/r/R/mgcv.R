@@ -10,7 +10,8 @@ known_forms <- local({
   list(
     bgam.fitd = list(loop, c(loop, "in.out", "..."), c(loop, "in.out", "method", "nei", "...")),
     discrete.mf = list(c("gp", "mf", "names.pmf", "m", "full")),
-    compress.df = list(c("dat", "m"))
+    compress.df = list(c("dat", "m")),
+    variable.summary = list(c("pf", "dl", "n"))
   )
 })
 
@@ -28,6 +29,7 @@ patched_bam <- function(device, progress) {
   check_forms(namespace)
   patches <- new.env(parent = namespace)
   for (name in c("bam", "discrete.mf")) patches[[name]] <- `environment<-`(namespace[[name]], patches)
+  patches$variable.summary <- function(pf, dl, n) summarize_variables(pf, dl, n, namespace$variable.summary)
   patches$compress.df <- function(dat, m = NULL) bin_variables(device, dat, m, namespace$compress.df)
   patches$bgam.fitd <- function(setup, mf, gp, scale, coef, rho, control, gamma, ...) {
     fit_model(device, setup, mf, scale, coef, rho, control, gamma, progress)
@@ -44,5 +46,23 @@ call_mgcv <- function(call, values, caller, device, progress) {
   }
   call[[1]] <- bind(".bam", patched_bam(device, progress))
   for (name in names(values)) call[[name]] <- bind(paste0(".bam_", name), values[[name]])
+  if (identical(getOption("na.action"), "na.omit")) {
+    before <- options(na.action = omit_missing)
+    on.exit(options(before))
+  }
   eval(call, frame)
+}
+
+# na.omit copies a frame even if nothing is missing.
+omit_missing <- function(frame) if (anyNA(frame, recursive = TRUE)) na.omit(frame) else frame
+
+# `summarize` gives the least, middle and greatest values of each numeric vector of n values or more, and copies it
+# several times on the way. Those three values are their own summary.
+summarize_variables <- function(formula, variables, n, summarize) {
+  variables <- lapply(variables[lengths(variables) >= n], function(x) {
+    if (!is.numeric(x) || !is.null(attributes(x)) || anyNA(x)) return(x)
+    middle <- round(length(x) / 2)
+    c(min(x), sort.int(x, partial = middle)[middle], max(x))
+  })
+  summarize(formula, variables, 1)
 }

@@ -1,6 +1,7 @@
 // Binning, and making a Design.
 #include "bridge.hpp"
 
+#include <algorithm>
 #include <string>
 
 namespace gamhal_r {
@@ -34,9 +35,11 @@ SEXP bin(SEXP device, SEXP columns, SEXP bins) {
   check(gamhal_bin(device_of(device), &input, &options, &values, &indices, &rounded));
   const Owned<gamhal_buffer> owned[]{{values, gamhal_buffer_destroy}, {indices, gamhal_buffer_destroy}};
   const gamhal_view* distinct = gamhal_buffer_view(values);
+  const Output places = download(device_of(device), gamhal_buffer_view(indices), {input.rows});
+  std::for_each_n(INTEGER(places.array), input.rows, [](int& place) { ++place; });  // R counts from 1.
   return cpp11::writable::list{
       "values"_nm = download(device_of(device), distinct, {distinct->rows, distinct->cols}).array,
-      "indices"_nm = download(device_of(device), gamhal_buffer_view(indices), {input.rows}).array,
+      "indices"_nm = places.array,
       "rounded"_nm = rounded != 0};
 }
 

@@ -1,6 +1,6 @@
 same_setup <- function(...) {
   setups <- eval.parent(substitute(both(..., fit = FALSE)))
-  parts <- c("Xd", "kd", "ks", "v", "S", "cmX")
+  parts <- c("Xd", "kd", "ks", "v", "S", "cmX", "var.summary", "y")
   testthat::expect_equal(setups$ours[parts], setups$theirs[parts], tolerance = 1e-9)
 }
 
@@ -13,7 +13,7 @@ test_that("the binned model is the one that mgcv makes", {
   same_setup(y ~ kind + s(x, bs = "cr") + ti(z, year) + s(tick, bs = "ps") + s(g, bs = "re"), data = data)
   same_setup(y ~ s(x, z, k = 10) + s(u, by = w) + s(year, hits, k = 10), data = data, discrete = 400)
   same_setup(y ~ poly(x, 2) + s(z) + s(u), data = data, discrete = c(30, 50))
-  same_setup(y ~ s(x) + s(z), data = sim)
+  for (n in 597:600) same_setup(y ~ s(x) + s(z) + u, data = sim[seq_len(n), ])
 })
 
 test_that("matrices are binned as mgcv bins them", {
@@ -28,9 +28,10 @@ test_that("a value that is not finite is named", {
   expect_error(ours(y ~ s(x) + s(z), data = sim), "^z: .*17", class = "gamhal_not_finite")
 })
 
-test_that("the random number stream is left alone", {
+test_that("the random number stream and the options are left alone", {
   set.seed(1)
   before <- .Random.seed
   ours(y ~ s(hits, k = 4), data = sim)
   expect_identical(.Random.seed, before)
+  expect_identical(getOption("na.action"), "na.omit")
 })

@@ -22,7 +22,6 @@ terms <- list(
   "numeric by" = y ~ s(x, by = w) + te(z, u, by = hits, k = 4),
   id = y ~ s(x, id = 1) + s(z, id = 1) + s(u, by = f, k = 6, id = 2),
   unpenalized = y ~ s(x, fx = TRUE, k = 6) + te(z, u, k = 4, fx = c(TRUE, FALSE)),
-  "on uneven knots" = y ~ s(exp(12 * x), bs = "cr", k = 12),
   parametric = y ~ f * u + poly(z, 2) + first + s(x),
   "no intercept" = y ~ f - 1 + s(x)
 )
@@ -32,12 +31,15 @@ for (name in names(terms)) {
   })
 }
 
-test_that("nested smooths reach a minimum of mgcv's score that is no worse than mgcv's", {
-  fits <- both(y ~ s(x, k = 6) + te(x, z, k = 4), data = sim)
-  expect_length(fits$ours$dinfo$drop, 1)
-  at_ours <- mgcv::bam(y ~ s(x, k = 6) + te(x, z, k = 4), data = sim, discrete = TRUE, sp = fits$ours$sp)
-  expect_equal(fits$ours[c("coefficients", "edf", "Vp")], at_ours[c("coefficients", "edf", "Vp")], tolerance = 1e-5)
-  expect_lte(at_ours$gcv.ubre[[1]], fits$theirs$gcv.ubre[[1]])
+test_that("where the score has several minima, the fit is mgcv's at one that is no worse", {
+  nested <- y ~ s(x, k = 6) + te(x, z, k = 4)
+  uneven <- y ~ s(exp(12 * x), bs = "cr", k = 12)
+  for (formula in c(nested, uneven)) {
+    fits <- both(formula, data = sim)
+    at_ours <- mgcv::bam(formula, data = sim, discrete = TRUE, sp = fits$ours$sp)
+    expect_equal(fits$ours[c("coefficients", "edf", "Vp")], at_ours[c("coefficients", "edf", "Vp")], tolerance = 1e-5)
+    expect_lte(at_ours$gcv.ubre[[1]], fits$theirs$gcv.ubre[[1]])
+  }
 })
 
 test_that("a model with no penalty is least squares", {
