@@ -28,14 +28,21 @@ patched_bam <- function(device, progress) {
   namespace <- asNamespace("mgcv")
   check_forms(namespace)
   patches <- new.env(parent = namespace)
-  for (name in c("bam", "discrete.mf")) patches[[name]] <- `environment<-`(namespace[[name]], patches)
+  patches$discrete.mf <- `environment<-`(namespace$discrete.mf, list2env(integer_indices, parent = patches))
   patches$variable.summary <- function(pf, dl, n) summarize_variables(pf, dl, n, namespace$variable.summary)
   patches$compress.df <- function(dat, m = NULL) bin_variables(device, dat, m, namespace$compress.df)
   patches$bgam.fitd <- function(setup, mf, gp, scale, coef, rho, control, gamma, ...) {
     fit_model(device, setup, mf, scale, coef, rho, control, gamma, progress)
   }
-  patches$bam
+  `environment<-`(namespace$bam, patches)
 }
+
+# mgcv 1.8 begins its matrix of indices with a 0 and ends it with a 1, which makes it doubles. With these it is
+# integers, as in 1.9 and as the library takes it.
+integer_indices <- list(
+  matrix = function(data, ...) base::matrix(if (identical(data, 0)) 0L else data, ...),
+  cbind = function(indices, more) base::cbind(indices, if (identical(more, 1)) 1L else more, deparse.level = 0)
+)
 
 # Evaluates the call as if `caller` had made it, but with `values` for the arguments of their names.
 call_mgcv <- function(call, values, caller, device, progress) {

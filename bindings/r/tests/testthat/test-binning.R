@@ -2,6 +2,7 @@ same_setup <- function(...) {
   setups <- eval.parent(substitute(both(..., fit = FALSE)))
   parts <- c("Xd", "kd", "ks", "v", "S", "cmX", "var.summary", "y")
   testthat::expect_equal(setups$ours[parts], setups$theirs[parts], tolerance = 1e-9)
+  testthat::expect_type(setups$ours$kd, "integer")
 }
 
 test_that("the binned model is the one that mgcv makes", {
