@@ -16,6 +16,7 @@ bam <- function(formula, family = gaussian(), data = list(), weights = NULL, sub
   check_positive(gamma, "gamma")
   check_number(rho, "rho", "a number between -1 and 1", function(x) abs(x) < 1)
   check_number(scale, "scale")
+  check_flag(fit, "fit")
   if (!is.null(coef) && !is.numeric(coef)) refuse("coef must be a numeric vector")
   if (!is.logical(progress) || length(progress) != 1) refuse("progress must be TRUE, FALSE or NA")
 
@@ -27,7 +28,9 @@ bam <- function(formula, family = gaussian(), data = list(), weights = NULL, sub
     values$family <- as_family(family)
     describe_family(values$family, default_scale(values$family, scale), rho)
   } else {
-    values$family <- check_prefit(G, names(call), if (!missing(family)) as_family(family))
+    values$family <- check_prefit(
+      G, setdiff(names(call), if (isTRUE(discrete)) "discrete"), if (!missing(family)) as_family(family)
+    )
   }
   forwarded <- call[!names(call) %in% c("device", "progress", "nthreads", ...names())]
   object <- call_mgcv(forwarded, values, caller, open_device(device), progress)
@@ -84,7 +87,7 @@ check_prefit <- function(setup, given, family) {
   }
   settled <- intersect(given, c(
     "formula", "data", "weights", "subset", "na.action", "offset", "select", "knots", "paraPen", "AR.start",
-    "drop.unused.levels", "drop.intercept"
+    "discrete", "drop.unused.levels", "drop.intercept"
   ))
   if (length(settled) > 0) refuse(settled[1], " cannot be given with G, which has settled it")
   if (!is.null(family) && !identical(family[c("family", "link")], setup$family[c("family", "link")])) {

@@ -4,6 +4,7 @@
 # The order of those rows sets a smooth's constraint, and so its coefficients. The device does the work of size n, and
 # mgcv then orders what is left, so that the model is the very one that mgcv would fit.
 bin_variables <- function(device, variables, bins, compress) {
+  if (anyNA(bins)) refuse("discrete must be one number, or one for each smooth")
   columns <- numeric_columns(variables)
   if (is.null(columns)) return(compress(variables, bins))
   # A given number of bins is for all the columns together.

@@ -8,7 +8,8 @@ distributions <- c(
 links <- c(identity = 1, log = 2, logit = 3, probit = 4, cloglog = 5, inverse = 6, sqrt = 7, "1/mu^2" = 8)
 
 quasi_variances <- c(
-  constant = "gaussian", "mu(1-mu)" = "quasibinomial", mu = "quasipoisson", "mu^2" = "Gamma", "mu^3" = "inverse.gaussian"
+  constant = "gaussian", "mu(1-mu)" = "quasibinomial", mu = "quasipoisson", "mu^2" = "Gamma",
+  "mu^3" = "inverse.gaussian"
 )
 
 as_family <- function(family) {

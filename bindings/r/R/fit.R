@@ -31,10 +31,13 @@ fit_model <- function(device, setup, frame, scale, start, rho, control, gamma, p
   object
 }
 
-# An R with crossprod(R) equal to the Gram matrix, which the tests of terms use.
+# An R with crossprod(R) equal to the Gram matrix, which the tests of terms use. Newton's weights can be negative, as
+# for nb with the identity link; if that makes the matrix indefinite, R is of its positive part.
 gram_root <- function(device, gram) {
-  factor <- .Call(c_pivoted_cholesky, device, gram)
-  factor$upper[, order(factor$permutation), drop = FALSE]
+  factor <- tryCatch(.Call(c_pivoted_cholesky, device, gram), gamhal_not_positive_definite = function(error) NULL)
+  if (!is.null(factor)) return(factor$upper[, order(factor$permutation), drop = FALSE])
+  parts <- eigen(gram, symmetric = TRUE)
+  sqrt(pmax(parts$values, 0)) * t(parts$vectors)
 }
 
 # The family nb holds its theta, and works out its own name and null deviance.

@@ -44,7 +44,9 @@ iterative_refinement_cholesky_solve <- # nolint: object_length_linter. It is the
   function(a, b, tolerance = 2^-50, max_steps = 50, fallback = TRUE, logdet = FALSE, start = "one_product",
            device = "cuda") {
     a <- operand(a, "a", 2)
-    if (length(start) != 1 || !start %in% refinement_routes) refuse("start must be one of ", toString(refinement_routes))
+    if (length(start) != 1 || !start %in% refinement_routes) {
+      refuse("start must be one of ", toString(refinement_routes))
+    }
     options <- list(
       tolerance = check_positive(tolerance, "tolerance"), max_steps = check_count(max_steps, "max_steps"),
       fallback = check_flag(fallback, "fallback"), logdet = check_flag(logdet, "logdet"),

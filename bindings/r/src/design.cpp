@@ -39,8 +39,7 @@ SEXP bin(SEXP device, SEXP columns, SEXP bins) {
   std::for_each_n(INTEGER(places.array), input.rows, [](int& place) { ++place; });  // R counts from 1.
   return cpp11::writable::list{
       "values"_nm = download(device_of(device), distinct, {distinct->rows, distinct->cols}).array,
-      "indices"_nm = places.array,
-      "rounded"_nm = rounded != 0};
+      "indices"_nm = places.array, "rounded"_nm = rounded != 0};
 }
 
 Owned<gamhal_plan> make_design(gamhal_device* device, const cpp11::list& design) {

@@ -69,10 +69,10 @@ Owned<gamhal_fitted> run(gamhal_plan* design, const cpp11::list& observations, c
   options.context = &progress;
 
   gamhal_fitted* fitted = nullptr;
-  const gamhal_status status = gamhal_fit(
-      design, views.optional(observations["y"]), views.optional(observations["prior_weights"]),
-      views.optional(observations["offset"]), penalties.data(), static_cast<std::int64_t>(penalties.size()), &options,
-      &fitted);
+  const gamhal_status status =
+      gamhal_fit(design, views.optional(observations["y"]), views.optional(observations["prior_weights"]),
+                 views.optional(observations["offset"]), penalties.data(), static_cast<std::int64_t>(penalties.size()),
+                 &options, &fitted);
   Owned<gamhal_fitted> owned(fitted, gamhal_fitted_destroy);
   if (progress.exit) std::rethrow_exception(progress.exit);
   check(status);

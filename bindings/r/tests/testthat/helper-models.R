@@ -41,8 +41,11 @@ expect_agreement <- function(fits) {
   testthat::expect_lt(max(abs(found$se.fit / expected$se.fit - 1), na.rm = TRUE), 0.01)
   testthat::expect_lt(max(abs(term_edf(fits$ours) - term_edf(fits$theirs))), 0.05)
   testthat::expect_equal(fits$ours$linear.predictors, fits$theirs$linear.predictors, tolerance = 2e-3)
-  parts <- c("sig2", "deviance", "null.deviance", "aic", "weights", "prior.weights", "y", "rank")
+  parts <- c("sig2", "deviance", "null.deviance", "aic", "prior.weights", "y", "rank")
   testthat::expect_equal(fits$ours[parts], fits$theirs[parts], tolerance = 2e-3)
+  # With rho, mgcv 1.9 leaves the roots of the working weights in their place.
+  weights <- if (fits$theirs$AR1.rho == 0) fits$theirs$weights else fits$theirs$prior.weights
+  testthat::expect_equal(fits$ours$weights, weights, tolerance = 2e-3)
   invisible(fits)
 }
 

@@ -54,9 +54,10 @@ test_that("a model can be set up first, by either package", {
   setup <- ours(count ~ s(x) + s(z), poisson, sim, fit = FALSE)
   expect_equal(ours(G = setup)[parts], expected[parts])
   setup <- mgcv::bam(count ~ s(x) + s(z), poisson, sim, discrete = TRUE, fit = FALSE)
-  expect_equal(ours(G = setup, family = poisson)[parts], expected[parts])
+  expect_equal(ours(G = setup, family = poisson, discrete = TRUE)[parts], expected[parts])
   expect_equal(ours(G = setup, sp = c(3, -1))$full.sp[[1]], 3)
   refused(ours(G = setup, data = sim), "data cannot be given")
+  refused(ours(G = setup, discrete = 50), "discrete cannot be given")
   refused(ours(G = setup, family = binomial), "family differs")
   refused(ours(G = mgcv::bam(y ~ s(x), data = sim, fit = FALSE)), "G must come from")
 })
@@ -85,13 +86,14 @@ test_that("what is not supported is refused by name", {
   unsupported <- list(
     method = "GCV.Cp", discrete = FALSE, discrete = 1, min.sp = 1, chunk.size = 100, cluster = list(1), use.chol = TRUE,
     samfrac = 0.1, in.out = list(sp = 1), nei = list(), mustart = sim$y, control = list(epsilon = 1e-3), gamma = 0,
-    rho = 1, scale = NA, coef = "a", progress = "yes", device = "gpu"
+    rho = 1, scale = NA, coef = "a", progress = "yes", device = "gpu", fit = NA
   )
   for (i in seq_along(unsupported)) {
     arguments <- modifyList(list(y ~ s(x), data = sim, device = device), unsupported[i])
     refused(do.call(gamhal::bam, arguments), paste0("^", names(unsupported)[i]))
   }
   refused(ours(count ~ s(x), poisson, sim, rho = 0.5), "^rho")
+  refused(ours(y ~ s(x) + s(z) + s(u), data = sim, discrete = c(20, 30)), "^discrete")
   refused(ours(y ~ x, data = sim), "no smooth")
   refused(ours(list(y ~ s(x), ~ s(z)), data = sim), "list of formulas")
   refused(ours(~ s(x), data = sim), "response")

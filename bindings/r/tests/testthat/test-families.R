@@ -21,6 +21,16 @@ test_that("the negative binomial agrees with mgcv", {
   expect_equal(ours(count ~ s(x), mgcv::nb(3), sim)$family$getTheta(TRUE), 3)
 })
 
+test_that("a Gram matrix that negative weights make indefinite does not lose the fit", {
+  set.seed(1)
+  sim$count <- rnbinom(600, size = 1, mu = 10 + 5 * sin(6 * sim$x))
+  model <- ours(count ~ s(x) + s(g, bs = "re") + s(z, k = 30), mgcv::nb(link = "identity"), sim)
+  values <- eigen(crossprod(model.matrix(model), model$weights * model.matrix(model)))$values
+  expect_lt(min(values), -1e-6)
+  expect_equal(eigen(crossprod(model$R))$values, pmax(values, 0), tolerance = 1e-4)
+  expect_lt(summary(model)$s.pv[1], 1e-6)
+})
+
 test_that("a family may be a name or a function", {
   expected <- coef(ours(count ~ s(x), poisson(), sim))
   expect_identical(coef(ours(count ~ s(x), "poisson", sim)), expected)

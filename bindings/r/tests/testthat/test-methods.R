@@ -22,7 +22,8 @@ test_that("AIC and comparisons of models agree with mgcv", {
   small <- both(y ~ s(x), data = sim)
   large <- both(y ~ s(x) + s(z) + s(g, bs = "re"), data = sim)
   expect_equal(AIC(small$ours, large$ours), AIC(small$theirs, large$theirs), tolerance = 1e-3, ignore_attr = TRUE)
-  expect_equal(anova(small$ours, large$ours, test = "F"), anova(small$theirs, large$theirs, test = "F"), tolerance = 1e-3)
+  expected <- anova(small$theirs, large$theirs, test = "F")
+  expect_equal(anova(small$ours, large$ours, test = "F"), expected, tolerance = 1e-3)
   expect_equal(vcov(large$ours, unconditional = TRUE), vcov(large$theirs, unconditional = TRUE), tolerance = 2e-3)
 })
 
@@ -37,6 +38,11 @@ test_that("plot and gam.check work", {
   on.exit(dev.off())
   same(function(model) plot(model, pages = 1)[[1]][c("fit", "se")])
   expect_output(mgcv::gam.check(fits$ours, k.rep = 10), "full convergence.*Model rank =  39 / 39.*k-index")
+})
+
+test_that("R is a root of the Gram matrix even with more columns than rows", {
+  model <- ours(y ~ s(x) + s(z) + te(u, w), data = sim[1:35, ])
+  expect_equal(crossprod(model$R), crossprod(model.matrix(model)), ignore_attr = TRUE)
 })
 
 test_that("a saved model predicts", {
