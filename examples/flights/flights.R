@@ -25,13 +25,13 @@ time <- system.time(
 )
 print(summary(model, re.test = FALSE), digits = 6)
 cat(sprintf(
-  "%s: %d flights, %d coefficients, %.1f s (%.1f s of CPU time)\n",
-  fitter, nobs(model), length(coef(model)), time[["elapsed"]], time[["user.self"]] + time[["sys.self"]]
+  "%s: %d flights, %d coefficients, %.2f degrees of freedom, %.1f s (%.1f s of CPU time)\n",
+  fitter, nobs(model), length(coef(model)), sum(model$edf), time[["elapsed"]], sum(time[c("user.self", "sys.self")])
 ))
 
 open_picture <- if (endsWith(picture, ".svg")) svg else pdf
 open_picture(picture, width = 9, height = 3, bg = "white")
-par(mfrow = c(1, 3), mar = c(4, 4, 1, 1), las = 1)
+par(mfrow = c(1, 3), mar = c(4, 4.5, 1, 1), las = 1)
 effect <- "Effect on the log odds of a late arrival"
 plot(model, select = 1, scale = 0, shade = TRUE, rug = FALSE, xlab = "Scheduled hour of departure", ylab = effect)
 plot(model, select = 2, scale = 0, shade = TRUE, rug = FALSE, n = 200, xlab = "Day of the year", ylab = effect)
