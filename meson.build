@@ -13,6 +13,11 @@ if cpp.get_id() == 'gcc' and cpp.version().version_compare('<13')
   add_project_arguments('-Wno-restrict', language: 'cpp')  # GCC 12 raises it falsely inside std::string.
 endif
 
+if get_option('python') == 'system'
+  subdir('bindings/python')
+  subdir_done()
+endif
+
 # System packages win; the wraps in subprojects/ fetch what is missing.
 need_programs = get_option('programs') and not meson.is_subproject()
 threads_dep = dependency('threads')
@@ -27,6 +32,9 @@ endif
 public_includes = include_directories('include')
 subdir('src')
 subdir('packaging')
+if get_option('python') == 'bundled'
+  subdir('bindings/python')
+endif
 
 if need_programs
   assert(eigen_dep.found(), 'the examples, tests and benchmarks need the reference backend, and so Eigen')
