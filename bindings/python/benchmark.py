@@ -84,16 +84,19 @@ def additive(rows: int, device: str, profile: bool) -> None:
     data = {f"x{j}": rng.random(rows) for j in range(1, 9)}
     y = rng.poisson(np.exp(0.5 + sum(np.sin(j * np.pi * data[f"x{j}"]) / (j + 1) for j in range(1, 9))))
     model = GAM([s(name, k=32) for name in data], family="poisson", device=device)
+    marks: list[float] = []
     for label in "first", "second", "third":
         profiler = cProfile.Profile()
         if profile:
             profiler.enable()
+        marks.clear()
         started = time.perf_counter()
-        result = model.fit(data, y, progress=False).result
+        result = model.fit(data, y, progress=lambda _: marks.append(time.perf_counter())).result
         seconds = time.perf_counter() - started
         profiler.disable()
         print(f"additive, {rows} rows, {label} fit: {seconds:.3f} s, {result.iterations} iterations, {result}")
         if profile:
+            print("iterations at", *(f"{mark - started:.3f}" for mark in marks))
             pstats.Stats(profiler).strip_dirs().sort_stats("tottime").print_stats(10)
 
 
