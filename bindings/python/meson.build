@@ -49,6 +49,7 @@ python.extension_module(
   files('src/fitting.cpp', 'src/module.cpp', 'src/solvers.cpp', 'src/view.cpp'),
   dependencies: [libraries_dep, nanobind_dep],
   link_with: nanobind,
+  override_options: 'unity=on',  # Most of the time goes to nanobind's headers.
   cpp_args: '-Wno-missing-field-initializers',  # In the C ABI, a field that is left at zero is the default.
   install: true,
   install_rpath: libraries_path,

@@ -71,14 +71,14 @@ bool any_waits(const T&... arguments) {
   return (waits(arguments) || ...);
 }
 
-inline const Device& device_of(const Device& device) { return device; }
-inline const Device& device_of(const Plan& plan) { return plan.device(); }
-inline const Device& device_of(const Fitted& fitted) { return fitted.device(); }
+inline const Device* device_of(const Device& device) { return &device; }
+inline const Device* device_of(const Plan& plan) { return &plan.device(); }
+inline const Device* device_of(const Fitted& fitted) { return &fitted.device(); }
 
 template <class First, class... Rest>
 void def_call(nb::module_& m, const char* name, gamhal_status (*function)(First, Rest...)) {
   m.def(name, [function](typename Parameter<First>::Type first, typename Parameter<Rest>::Type... rest) {
-    device_of(first).run(any_waits(rest...), [&] { return function(first.get(), Parameter<Rest>::get(rest)...); });
+    device_of(first)->run(any_waits(rest...), [&] { return function(first.get(), Parameter<Rest>::get(rest)...); });
   });
 }
 

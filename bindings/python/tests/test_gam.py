@@ -223,6 +223,14 @@ def test_a_repeated_column_is_dropped_with_a_warning(device, data):
     assert summary.coefficients["linear(twice)"][:2] == (0, 0) and "Warning" in str(summary)
 
 
+def test_overlapping_smooths_lose_a_column(device, data):
+    with pytest.warns(gamhal.FitWarning, match=r"te\(x,z\)"):
+        model = GAM([s("x"), te("x", "z", k=4)], device=device).fit(data, "y")
+    assert len(model.result.dropped) == 1
+    assert model.result.deviance < 1.01 * GAM([te("x", "z", k=4)], device=device).fit(data, "y").result.deviance
+    assert model.summary().smooths["te(x,z)"].p_value < 1e-16
+
+
 def test_the_plot_has_each_term_with_its_band(device, data):
     plt.switch_backend("agg")
     data["w"] = data.index % 7

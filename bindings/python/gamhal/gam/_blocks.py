@@ -1,5 +1,6 @@
 """A term once it has seen the data: its knots, levels and constraint, and from them its columns for any rows."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any
@@ -93,7 +94,7 @@ class SmoothBlock(Block):
         self.by = None if numeric else by
         self.levels = [None] if self.by is None else columns.factor(self.by)[0]
 
-        self.constraint: Floats = np.eye(np.prod([spline.k for spline in self.splines]))
+        self.constraint: Floats = np.eye(math.prod(spline.k for spline in self.splines))
         if self.multiplier is None:
             alone = Design(columns.rows, [Term(self.name, self._marginals(columns))], device=columns.device)
             sums = np.asarray(alone.multiply_transposed(ones))

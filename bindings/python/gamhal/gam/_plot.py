@@ -7,7 +7,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from scipy.special import ndtri
+from scipy.special import ndtri  # type: ignore[import-untyped, unused-ignore]
 
 from ._blocks import Block, FactorBlock, LinearBlock, RandomBlock, SmoothBlock
 from ._columns import Floats

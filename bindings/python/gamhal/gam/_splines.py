@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.interpolate import BSpline
+from scipy.interpolate import BSpline  # type: ignore[import-untyped, unused-ignore]
 
 from ._columns import Floats
 
