@@ -71,8 +71,11 @@ CONTRACT_TEST("a planted rank is found in large matrices and batches") {
                          {2000, 520, 518, 1, 3},
                          {1100, 1100, 1050},
                          {300, 1500, 290, 1, 3},
-                         {8, 30'000, 6},
                          {100'000, 40, 31, 2, 3}});
+}
+
+CONTRACT_TEST("the shortest solution is accurate when it is far shorter than the basic one") {
+  check_planted(target, {{3, 300, 2}, {8, 30'000, 6}, {5, 9000, 5, 3}});
 }
 
 CONTRACT_TEST("the units of the columns change neither the pivots nor the basic solution") {

@@ -10,6 +10,7 @@
 
 #include "cuda/pivoted_qr/kernels/member.cuh"
 #include "cuda/primitives/launch.cuh"
+#include "cuda/primitives/long_sum.cuh"
 #include "cuda/primitives/report.cuh"
 #include "cuda/primitives/tile/schedule.cuh"
 
@@ -233,12 +234,12 @@ __device__ void solve_for_dropped(const Subspace<T>& space, Vector<T> x, Vector<
   __syncthreads();
   const Share share{r.cols - space.rank < warp_size ? 1 : warp_size};
   share.for_each(0, r.rows, [&](int i, bool valid) {
-    double sum = 0;
+    LongSum part;
 #pragma unroll 4
     for (int j = space.rank + share.lane(); j < r.cols; j += share.lanes) {
-      sum = fma(double{r.column(r.order[j])[i]}, double{x[r.order[j]]}, sum);
+      part.add_product(r.column(r.order[j])[i], x[r.order[j]]);
     }
-    sum = reduce_lanes(sum, share.lanes);
+    const double sum = reduce_lanes(part.total, share.lanes);
     if (valid && share.lane() == 0) c[i] = static_cast<T>(c[i] - sum);
   });
   __syncthreads();
@@ -262,13 +263,15 @@ __device__ void polish_kept(const Subspace<T>& space, Vector<T> x, Vector<T> c) 
       sum = fma(double{c[k]}, space.vector(k)[i] * space.weight(i, space.levels[k]), sum);
     return sum;
   };
-  double slack = 0;
+  double size = 0;
+  double moved = 0;
   for (int j = thread_id(); j < r.cols; j += block_threads()) {
     const int i = r.order[j];
-    const double moved = j < space.rank ? fabs(projected(i) - x[i]) : 0;
-    slack += (8 * std::numeric_limits<T>::epsilon() * fabs(double{x[i]}) - moved) * sqrt(r.norms[i]);
+    const double change = j < space.rank ? projected(i) - x[i] : 0;
+    size += fabs(double{x[i]}) * sqrt(r.norms[i]);
+    moved += change * change * r.norms[i];
   }
-  const bool harmless = reduce(slack) >= 0;
+  const bool harmless = sqrt(reduce(moved)) <= 8 * std::numeric_limits<T>::epsilon() * reduce(size);
   for (int j = thread_id(); j < space.rank && harmless; j += block_threads()) {
     x[r.order[j]] = static_cast<T>(projected(r.order[j]));
   }
