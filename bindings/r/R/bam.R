@@ -17,6 +17,7 @@ bam <- function(formula, family = gaussian(), data = list(), weights = NULL, sub
   check_number(rho, "rho", "a number between -1 and 1", function(x) abs(x) < 1)
   check_number(scale, "scale")
   check_flag(fit, "fit")
+  threads <- thread_limit(if (missing(nthreads)) NA else nthreads)
   if (!is.null(coef) && !is.numeric(coef)) refuse("coef must be a numeric vector")
   if (!is.logical(progress) || length(progress) != 1) refuse("progress must be TRUE, FALSE or NA")
 
@@ -33,7 +34,7 @@ bam <- function(formula, family = gaussian(), data = list(), weights = NULL, sub
     )
   }
   forwarded <- call[!names(call) %in% c("device", "progress", "nthreads", ...names())]
-  object <- call_mgcv(forwarded, values, caller, open_device(device), progress)
+  object <- call_mgcv(forwarded, values, caller, open_device(device, threads), progress)
   if (is.null(G)) object[[if (fit) "call" else "cl"]] <- call
   object
 }
@@ -66,7 +67,7 @@ check_control <- function(control) {
   given <- do.call(mgcv::gam.control, control)
   check_count(given$maxit, "control$maxit")
   defaults <- mgcv::gam.control()
-  for (name in setdiff(names(defaults), c("maxit", "trace", "scalePenalty", "keepData", "nthreads"))) {
+  for (name in setdiff(names(defaults), c("maxit", "trace", "scalePenalty", "keepData"))) {
     if (!isTRUE(all.equal(given[[name]], defaults[[name]], tolerance = 0))) {
       refuse("control$", name, " is not supported; leave it out")
     }
@@ -94,4 +95,11 @@ check_prefit <- function(setup, given, family) {
     refuse("family differs from that of G")
   }
   setup$family
+}
+
+# As in mgcv, NA leaves the choice open, which to the library is 0.
+thread_limit <- function(nthreads) {
+  if (identical(is.na(nthreads), TRUE)) return(0)
+  check_count(nthreads, "nthreads")
+  nthreads
 }

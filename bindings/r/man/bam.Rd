@@ -24,12 +24,12 @@ bam(formula, family = gaussian(), data = list(), weights = NULL,
   \item{data, weights, subset, na.action, offset, select, scale, gamma, knots, sp, AR.start, gc.level, coef,
     drop.unused.levels, fit, drop.intercept}{As in mgcv.}
   \item{method}{\code{"fREML"}, or \code{"REML"}, which means the same here.}
-  \item{control}{Of \code{\link[mgcv]{gam.control}}, only \code{maxit}, \code{trace}, \code{scalePenalty},
-    \code{keepData} and \code{nthreads} may differ from their defaults.}
+  \item{control}{Of \code{\link[mgcv]{gam.control}}, only \code{maxit}, \code{trace}, \code{scalePenalty}
+    and \code{keepData} may differ from their defaults.}
   \item{paraPen}{As in mgcv. An \code{L} may only make penalties share a smoothing parameter.}
   \item{rho}{As in mgcv, for the Gaussian family with the identity link.}
   \item{discrete}{\code{TRUE}, or numbers of bins as in mgcv.}
-  \item{nthreads}{Accepted so that a call need not change. It sizes mgcv's fitting loop, which does not run.}
+  \item{nthreads}{If given, the most threads that copy data to the GPU. Otherwise up to 8 do.}
   \item{G}{A model from \code{bam(fit = FALSE, discrete = TRUE)} of either package.}
   \item{min.sp, chunk.size, cluster, use.chol, samfrac, \dots}{Refused, unless they are left at their defaults.}
   \item{device}{\code{"cuda"}, \code{"cuda:N"} for GPU N counting from 0, or \code{"reference"}, a slow CPU backend that

@@ -83,9 +83,10 @@ SEXP open_reference() {
   return wrap(device);
 }
 
-SEXP open_cuda(SEXP ordinal) {
+SEXP open_cuda(SEXP ordinal, SEXP threads) {
   auto options = sized<gamhal_cuda_options>();
   options.ordinal = cpp11::as_cpp<int>(ordinal);
+  options.copy_threads = cpp11::as_cpp<int>(threads);
   gamhal_device* device = nullptr;
   check(gamhal_open_cuda(&options, &device));
   return wrap(device);

@@ -64,7 +64,7 @@ Owned<gamhal_plan> make_design(gamhal_device* device, const cpp11::list& design)
 
 // The calls that R makes.
 SEXP open_reference();
-SEXP open_cuda(SEXP ordinal);
+SEXP open_cuda(SEXP ordinal, SEXP threads);
 SEXP bin(SEXP device, SEXP columns, SEXP bins);
 SEXP fit(SEXP device, SEXP design, SEXP observations, SEXP penalties, SEXP options, SEXP progress);
 SEXP pivoted_cholesky(SEXP device, SEXP a);

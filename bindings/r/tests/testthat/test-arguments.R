@@ -79,6 +79,8 @@ test_that("arguments are found where the caller has them, and update refits", {
   }
   model <- gamhal::bam(y ~ s(x), data = sim, weights = w, nthreads = 2, method = "REML", device = device)
   expect_equal(coef(inside(device = device)), coef(model), ignore_attr = TRUE)
+  refused(ours(y ~ s(x), data = sim, nthreads = 0), "nthreads")
+  refused(ours(y ~ s(x), data = sim, control = list(nthreads = 2)), "nthreads")
   expect_identical(update(model, . ~ . + s(z))$optimizer[1], "gamhal")
 })
 
