@@ -168,7 +168,8 @@ class Smooths {
                           static_cast<double>(side);
       for (Index e = 0; e < size; ++e) {
         const Index at = e / inner % cols + skipped;
-        values[e] *= std::sin(turn * static_cast<double>(at % side + at / side));
+        const Index diagonal = at % side + at / side;
+        values[e] *= std::sin(turn * static_cast<double>(diagonal));
       }
       add_penalty(term, first, differences(count, side, skipped), size, inner);
     }

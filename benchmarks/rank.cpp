@@ -63,6 +63,7 @@ void pivoted_cholesky_row(Bench& bench, Row& row, Index n) {
 /// The 1-norm of D M D, where D holds the given power of A's diagonal.
 double scaled_norm(const Matrix<double>& m, const Matrix<double>& a, double power) {
   std::vector<double> scales;
+  scales.reserve(a.rows());
   for (Index i = 0; i < a.rows(); ++i) scales.push_back(std::pow(a(i, i), power));
   const auto scale = view(scales);
   double norm = 0;

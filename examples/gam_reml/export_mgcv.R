@@ -12,7 +12,9 @@ write_matrix_market <- function(values, path) {
 exported_penalties <- function(setup) {
   count <- length(setup$S)
   links <- if (is.null(setup$L)) diag(count) else setup$L
-  if (!all(links %in% 0:1) || any(rowSums(links) > 1)) stop("gam_reml has no products or powers of smoothing parameters")
+  if (!all(links %in% 0:1) || any(rowSums(links) > 1)) {
+    stop("gam_reml has no products or powers of smoothing parameters")
+  }
   factors <- exp(if (is.null(setup$lsp0)) numeric(count) else setup$lsp0)
   lines <- sprintf("S%d rank %d", seq_len(count), as.integer(setup$rank[seq_len(count)]))
   matrices <- vector("list", count)
@@ -36,6 +38,12 @@ exported_terms <- function(setup) {
     vapply(setup$smooth, function(s) sprintf("%d %d %s", s$first.para, s$last.para, s$label), ""))
 }
 
+parameter_flags <- function(name, family) {
+  if (name == "tweedie") return(sprintf("--power %.15g", log2(family$variance(2))))
+  if (name != "negative-binomial" || isTRUE(family$n.theta > 0)) return(NULL)
+  sprintf("--theta %.15g", if (inherits(family, "extended.family")) family$getTheta(TRUE) else family$getTheta()[1])
+}
+
 family_flags <- function(family) {
   families <- c(gaussian = "gaussian", binomial = "binomial", poisson = "poisson", gamma = "gamma",
                 "negative binomial" = "negative-binomial", inverse.gaussian = "inverse-gaussian",
@@ -50,10 +58,7 @@ family_flags <- function(family) {
   }
   usual <- c(gaussian = "identity", binomial = "logit", poisson = "log")
   flags <- c("--family", name, if (!identical(unname(usual[name]), family$link)) c("--link", links[family$link]))
-  if (name == "tweedie") flags <- c(flags, sprintf("--power %.15g", log2(family$variance(2))))
-  if (name == "negative-binomial" && !isTRUE(family$n.theta > 0)) {
-    flags <- c(flags, sprintf("--theta %.15g", if (extended) family$getTheta(TRUE) else family$getTheta()[1]))
-  }
+  flags <- c(flags, parameter_flags(name, family))
   if (name %in% families[6:9]) {
     warning("gam_reml fits this family only as bam() would, so its fit will differ a little from gam()'s")
     flags <- c(flags, "--method fast-reml")
@@ -75,24 +80,32 @@ criterion_flags <- function(argument, family) {
 check_unchanged <- function(model, setup, data) {
   same <- function(a, b) length(a) == length(b) && isTRUE(all.equal(as.numeric(a), as.numeric(b), tolerance = 1e-10))
   columns <- intersect(names(model$model), names(setup$mf))
-  if (!same(data$y, model$y) || !same(data$weights, model$prior.weights) || ncol(setup$X) != length(coef(model)) ||
-        !isTRUE(all.equal(model$model[columns], setup$mf[columns], tolerance = 0, check.attributes = FALSE)) ||
-        !same(unlist(lapply(setup$smooth, `[[`, "S")), unlist(lapply(model$smooth, `[[`, "S")))) {
-    stop("the data have changed since the model was fitted")
+  penalties <- function(owner) unlist(lapply(owner$smooth, `[[`, "S"))
+  unchanged <- c(same(data$y, model$y), same(data$weights, model$prior.weights), ncol(setup$X) == length(coef(model)),
+                 isTRUE(all.equal(model$model[columns], setup$mf[columns], tolerance = 0, check.attributes = FALSE)),
+                 same(penalties(setup), penalties(model)))
+  if (!all(unchanged)) stop("the data have changed since the model was fitted")
+}
+
+# What gam(fit = FALSE) gives for the model.
+setup_of <- function(model, caller) {
+  if (inherits(model, c("bam", "bam.prefit"))) {
+    stop("a bam() model holds no whole model matrix; export gam(..., fit = FALSE), ",
+         "and add --method fast-reml and any --rho")
   }
+  fitted <- inherits(model, "gam")
+  if (fitted && !is.null(model$call$G)) stop("export the G from which this model was fitted")
+  setup <- if (fitted) eval(update(model, fit = FALSE, evaluate = FALSE), caller) else model
+  if (!is.matrix(setup$X) || !is.null(setup$H)) stop("export a model made by gam(), without H or min.sp")
+  setup
 }
 
 # `model` is the result of gam(), fitted or with fit = FALSE. The folder must be new or empty. Returns the command that
 # fits it.
 export_mgcv <- function(model, folder) {
   caller <- parent.frame()
-  if (inherits(model, c("bam", "bam.prefit"))) {
-    stop("a bam() model holds no whole model matrix; export gam(..., fit = FALSE), and add --method fast-reml and any --rho")
-  }
+  setup <- setup_of(model, caller)
   fitted <- inherits(model, "gam")
-  if (fitted && !is.null(model$call$G)) stop("export the G from which this model was fitted")
-  setup <- if (fitted) eval(update(model, fit = FALSE, evaluate = FALSE), caller) else model
-  if (!is.matrix(setup$X) || !is.null(setup$H)) stop("export a model made by gam(), without H or min.sp")
   family <- setup$family
   flags <- c(family_flags(family), criterion_flags(function(name) eval(setup$cl[[name]], caller), family))
   penalties <- exported_penalties(setup)

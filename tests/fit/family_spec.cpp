@@ -14,7 +14,7 @@ Real inverse_link(Link link, Real eta) {
   const std::array means{eta,
                          std::exp(eta),
                          1 / (1 + std::exp(-eta)),
-                         std::erfc(-eta / std::sqrt(2.0L)) / 2,
+                         std::erfc(-eta / std::numbers::sqrt2_v<long double>) / 2,
                          1 - std::exp(-std::exp(eta)),
                          1 / eta,
                          eta * eta,

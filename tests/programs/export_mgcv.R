@@ -34,7 +34,8 @@ compare(gam(cbind(wins, trials - wins) ~ s(x) + s(z), binomial, d, method = "REM
 compare(gam(won ~ s(x, bs = "cr") + g, binomial, d, method = "REML", control = control))
 
 refused <- function(phrase, model) {
-  expect(paste("refuses:", phrase), grepl(phrase, try(export_mgcv(model, tempfile()), TRUE))) # nolint: object_usage_linter.
+  outcome <- try(export_mgcv(model, tempfile()), TRUE) # nolint: object_usage_linter.
+  expect(paste("refuses:", phrase), grepl(phrase, outcome)) # nolint: object_usage_linter.
 }
 refused("family scaled t", gam(y ~ s(x), scat(), d, fit = FALSE))
 refused("give its power", gam(exposure ~ s(x), tw(), d, fit = FALSE))

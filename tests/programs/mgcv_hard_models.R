@@ -50,7 +50,8 @@ for (name in names(hard_models)) {
   # For a Gaussian model the methods are one, and for the others they must at least find the same trouble.
   if (model$family$family != "gaussian") {
     fast <- gam_reml(do.call(gam, c(case$model, fit = FALSE)), "--method fast-reml")
-    expect("  under fast_reml", c(identical(fast$messages, found$messages), abs(fast$link - found$link)[rows] < found$link_se[rows]))
+    expect("  under fast_reml",
+           c(identical(fast$messages, found$messages), abs(fast$link - found$link)[rows] < found$link_se[rows]))
   }
 }
 finish()

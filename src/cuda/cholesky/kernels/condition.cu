@@ -23,6 +23,31 @@ __device__ Row<T>& row_of(DeviceView<T> vectors, Index i, Index member) {
   return *reinterpret_cast<Row<T>*>(vectors.address(i, 0, member));
 }
 
+/// This warp's columns of row i.
+template <class T, bool Roots>
+__device__ __forceinline__ Row<T> share_of_row(const ConditionJob<T>& job, Index i, Index member, int warps) {
+  Row<T> sum{};
+  const Index last = i < job.lower.rows ? i : -1;
+  for (Index first = warp_id(); first <= last; first += loads_in_flight * warps) {
+    T l[loads_in_flight];
+#pragma unroll
+    for (int k = 0; k < loads_in_flight; ++k) {
+      l[k] = first + k * warps <= last ? *job.lower.address(i, first + k * warps, member) : T{0};
+    }
+#pragma unroll
+    for (int k = 0; k < loads_in_flight; ++k) {
+      if constexpr (Roots) {
+        sum.v[0] = fma(l[k] / 2, l[k], sum.v[0]);  // Halved, so that the largest diagonal cannot round to infinity.
+      } else {
+        const Row<T> x = row_of(job.half_product(), min(first + k * warps, last), member);
+#pragma unroll
+        for (int s = 0; s < starts; ++s) sum.v[s] = fma(l[k], x.v[s], sum.v[s]);
+      }
+    }
+  }
+  return sum;
+}
+
 /// The products with L, or if `Roots` the norms of its rows. A block owns 32 rows at a time, and its warps share the
 /// columns.
 template <class T, bool Roots>
@@ -34,25 +59,7 @@ __global__ void __launch_bounds__(most_threads) sum_rows(const __grid_constant__
   for (Index task = blockIdx.x; task < groups * job.lower.batch; task += gridDim.x) {
     const Index member = task / groups;
     const Index i = (groups - 1 - task % groups) * warp_size + lane_id();
-    Row<T> sum{};
-    const Index last = i < n ? i : -1;
-    for (Index first = warp_id(); first <= last; first += loads_in_flight * warps) {
-      T l[loads_in_flight];
-#pragma unroll
-      for (int k = 0; k < loads_in_flight; ++k) {
-        l[k] = first + k * warps <= last ? *job.lower.address(i, first + k * warps, member) : T{0};
-      }
-#pragma unroll
-      for (int k = 0; k < loads_in_flight; ++k) {
-        if constexpr (Roots) {
-          sum.v[0] = fma(l[k] / 2, l[k], sum.v[0]);  // Halved, so that the largest diagonal cannot round to infinity.
-        } else {
-          const Row<T> x = row_of(job.half_product(), min(first + k * warps, last), member);
-#pragma unroll
-          for (int s = 0; s < starts; ++s) sum.v[s] = fma(l[k], x.v[s], sum.v[s]);
-        }
-      }
-    }
+    const Row<T> sum = share_of_row<T, Roots>(job, i, member, warps);
     __syncthreads();
 #pragma unroll
     for (int s = 0; s < starts; ++s) parts[warp_id()][s][lane_id()] = sum.v[s];
@@ -96,6 +103,16 @@ __device__ double start_element(Index i, int start) {
   return start > 0 && (bits >> 43U & 1U) != 0 ? -magnitude : magnitude;
 }
 
+/// For the whole block: the first place at which the magnitude is `largest`.
+template <class Magnitude>
+__device__ __forceinline__ Index find_peak(Index n, const Magnitude& magnitude, double& largest) {
+  for (Index i = threadIdx.x; i < n; i += blockDim.x) largest = Largest{}(largest, magnitude(i));
+  largest = block_reduce(largest, Largest{});
+  Index peak = n;
+  for (Index i = threadIdx.x; i < n && peak == n; i += blockDim.x) peak = magnitude(i) == largest ? i : n;
+  return block_reduce(peak, [](Index a, Index b) { return min(a, b); });
+}
+
 /// A block owns one vector at a time. It takes the bound that the last product gives, and writes the next operand.
 template <class T>
 __global__ void __launch_bounds__(most_threads) advance(const __grid_constant__ ConditionJob<T> job, int round) {
@@ -113,10 +130,7 @@ __global__ void __launch_bounds__(most_threads) advance(const __grid_constant__ 
     double bound = 0;
     Index peak = n;
     if (round == 2) {
-      for (Index i = threadIdx.x; i < n; i += blockDim.x) bound = Largest{}(bound, magnitude(i));
-      bound = block_reduce(bound, Largest{});
-      for (Index i = threadIdx.x; i < n && peak == n; i += blockDim.x) peak = magnitude(i) == bound ? i : n;
-      peak = block_reduce(peak, [](Index a, Index b) { return min(a, b); });
+      peak = find_peak(n, magnitude, bound);
     } else if (round > 0) {
       for (Index i = threadIdx.x; i < n; i += blockDim.x) bound += magnitude(i);
       bound = block_reduce(bound);
