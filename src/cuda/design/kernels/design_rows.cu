@@ -3,6 +3,7 @@
 #include "cuda/primitives/launch.cuh"
 #include "cuda/primitives/pack.cuh"
 #include "cuda/primitives/ptx/memory.cuh"
+#include "cuda/primitives/ptx/streaming.cuh"
 #include "cuda/primitives/results.cuh"
 #include "cuda/primitives/warp.cuh"
 
@@ -203,13 +204,16 @@ __global__ void __launch_bounds__(lookup_threads)
       look_up_each<!Staged>(job.first, rows, i);
       look_up_each<!Staged>(job.second, rows, j);
 #pragma unroll
-      for (int k = 0; k < lookup_rows; ++k) sums[k] += table[i[k] * job.first_stride + j[k] * job.second_stride];
+      for (int k = 0; k < lookup_rows; ++k) {
+        const double* entry = table + (i[k] * job.first_stride + j[k] * job.second_stride);
+        sums[k] += Staged ? *entry : __ldg(entry);
+      }
     }
 #pragma unroll
     for (int k = 0; k < lookup_rows; ++k) {
       if (first + k * lookup_threads >= n) continue;
       double* const target = call.rows.address(rows[k], 0);
-      Staged ? void(*target = sums[k]) : __stcs(target, sums[k]);
+      Staged ? void(*target = sums[k]) : ptx::store_streaming(target, sums[k]);
       if (!isfinite(sums[k])) report_not_finite(call.reporter);
     }
   }

@@ -1,5 +1,5 @@
-// Streaming operands, and starting a kernel early. Below compute capability 9.0 only the second compiles, and does
-// nothing.
+// Streaming operands, and starting a kernel early. Below compute capability 9.0 `store_matrices` does not compile, and
+// no kernel starts early.
 #pragma once
 
 #include <cstdint>
@@ -13,6 +13,11 @@ __device__ __forceinline__ void copy_async_streaming(void* shared, const void* g
   asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(shared_address_of(shared)), "l"(global),
                "r"(valid ? 16 : 0)
                : "memory");
+}
+
+/// A store to global memory that is the first to leave the caches.
+__device__ __forceinline__ void store_streaming(double* global, double value) {
+  asm volatile("st.global.cs.f64 [%0], %1;" ::"l"(global), "d"(value) : "memory");
 }
 
 /// Stores four 8 × 8 matrices of 16-bit values. A lane holds pair lane % 4 of row lane / 4 of each, and gives the

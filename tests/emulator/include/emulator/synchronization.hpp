@@ -103,5 +103,4 @@ template <std::integral T> T atomicCAS(T* p, emulator::Same<T> expected, emulato
 
 template <class T> T __ldg(const T* p) { return *p; }
 template <class T> T __ldcs(const T* p) { return *p; }
-template <class T> void __stcs(T* p, T x) { *p = x; }
 // clang-format on

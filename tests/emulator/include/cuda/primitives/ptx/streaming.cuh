@@ -12,6 +12,8 @@ inline void copy_async_streaming(void* shared, const void* global, bool valid) {
   emulator::copy_async(shared, global, 16, valid ? 16 : 0);
 }
 
+inline void store_streaming(double* global, double value) { *global = value; }
+
 inline void store_matrices(SharedAddress row, const std::uint32_t (&pairs)[4]) {
   const int lane = emulator::lane();
   if (row % 16 != 0) emulator::fail("stmatrix to a misaligned row");
