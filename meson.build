@@ -34,6 +34,8 @@ subdir('src')
 subdir('packaging')
 if get_option('python') == 'bundled'
   subdir('bindings/python')
+elif have_cuda and not meson.is_subproject()
+  subdir('programs')
 endif
 
 if need_programs

@@ -12,6 +12,7 @@ hal_sources = files(
   'hal/family.cpp',
   'hal/fp4.cpp',
   'hal/indefinite.cpp',
+  'hal/kernel_family.cpp',
   'hal/matrix.cpp',
   'hal/model_matrix.cpp',
   'hal/penalty.cpp',

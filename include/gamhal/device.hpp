@@ -24,11 +24,19 @@ enum class Kernels {
   vendor,  ///< cuSOLVER and cuBLAS, with the same promises.
 };
 
+/// Whose kernels a family of operations uses. See docs/gpus.md.
+struct KernelRoute {
+  std::string family;  ///< "cholesky", "qr", "pivoting", "model_matrix", "design" or "fp4".
+  Kernels kernels = Kernels::tuned;
+  std::string reason;  ///< About gamhal's own, such as "they passed their check on this card".
+};
+
 struct DeviceInfo {
   std::string name;
   int ordinal = -1;            ///< -1 for the reference.
   int compute_capability = 0;  ///< 90 for 9.0.
   std::size_t memory_bytes = 0;
+  std::vector<KernelRoute> routes{};  ///< Only for a GPU that has been opened.
 };
 
 enum class BackendState { not_compiled, no_driver, no_device, ready };
@@ -86,6 +94,8 @@ class GAMHAL_API Device {
   std::shared_ptr<hal::Backend> backend_;
 };
 
+/// On an architecture that gamhal is not tested on, the first call in a process checks the kernels on known answers.
+///
 /// Errors: `device_unavailable`, with the reason; `invalid_argument`.
 GAMHAL_API Result<Device> open_cuda(const CudaOptions& options = {}) noexcept;
 

@@ -82,6 +82,15 @@ void gamhal_device_destroy(gamhal_device* device);
 
 /* Valid as long as the device. */
 const char* gamhal_device_name(const gamhal_device* device);
+typedef struct gamhal_route {
+  int64_t size;
+  const char* family;
+  int64_t kernels;
+  const char* reason;
+} gamhal_route;
+/* DeviceInfo's routes. Their texts are valid as long as the device. */
+int64_t gamhal_device_route_count(const gamhal_device* device);
+gamhal_status gamhal_device_route(const gamhal_device* device, int64_t index, gamhal_route* out);
 /* The cudaStream_t on which all work is queued. */
 uint64_t gamhal_device_stream(const gamhal_device* device);
 int64_t gamhal_device_cached_bytes(const gamhal_device* device);

@@ -46,6 +46,19 @@ const char* gamhal_device_name(const gamhal_device* device) {
   return device != nullptr ? device->device.info().name.c_str() : "";
 }
 
+int64_t gamhal_device_route_count(const gamhal_device* device) {
+  return device != nullptr ? std::ssize(device->device.info().routes) : 0;
+}
+
+gamhal_status gamhal_device_route(const gamhal_device* device, int64_t index, gamhal_route* out) {
+  return call(__func__, [&] {
+    const auto& all = required("device", device).device.info().routes;
+    const auto& [family, kernels, reason] = all[narrowed("index", index, std::ssize(all) - 1)];
+    write_struct("out", gamhal_route{0, family.c_str(), static_cast<std::int64_t>(kernels), reason.c_str()},
+                 required("out", out));
+  });
+}
+
 uint64_t gamhal_device_stream(const gamhal_device* device) {
   return device != nullptr ? reinterpret_cast<std::uintptr_t>(device->device.stream()) : 0;
 }

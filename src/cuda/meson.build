@@ -35,6 +35,8 @@ have_cuda = cuda_dep.found()
 cuda_runtime_dep = dependency('', required: false)
 
 if have_cuda
+  assert(cuda_dep.version().version_compare('>=12.4'),
+         'gamhal needs CUDA 12.4 or later, and found @0@; -Dcuda=disabled builds without it'.format(cuda_dep.version()))
   cuda_runtime_dep = [
     # Meson 1.0 always adds the shared runtime. When that comes second, the linker finds no use for it.
     dependency('cuda', modules: ['cudart_static', 'cudart'], include_type: 'system'),
@@ -54,22 +56,30 @@ if have_cuda
     nvcc_args += '-lineinfo'
   endif
 
+  archs = get_option('gpu_archs')
+  if archs.length() == 0
+    # Code for 8.0 also runs on 8.6 and 8.9.
+    archs = ['80', '90'] + (cuda_dep.version().version_compare('>=12.8') ? ['100', '120'] : [])
+  endif
   gencode = []
   lowest_arch = 1000
-  foreach arch : get_option('gpu_archs')
+  foreach arch : archs
     gencode += '-gencode=arch=compute_@0@,code=sm_@0@'.format(arch)
     lowest_arch = arch.to_int() < lowest_arch ? arch.to_int() : lowest_arch
   endforeach
   assert(lowest_arch >= 80 and lowest_arch < 1000, 'gpu_archs must list compute capabilities of 80 and up')
   gencode += '-gencode=arch=compute_@0@,code=compute_@0@'.format(lowest_arch)
 
+  # Kernels go through ccache if the C++ compiler does.
+  launcher = find_program(cpp.cmd_array().length() > 1 ? cpp.cmd_array()[0] : 'env')
+
   # A generator with a depfile, because Meson 1.0's cuda language misses changed headers. Objects are named after the
   # file alone, so kernel files need distinct names.
   compile_cuda = generator(
-    nvcc,
+    launcher,
     output: '@PLAINNAME@.o',
     depfile: '@PLAINNAME@.d',
-    arguments: nvcc_args + ['@EXTRA_ARGS@', '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'],
+    arguments: [nvcc.full_path()] + nvcc_args + ['@EXTRA_ARGS@', '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'],
   )
   cuda_objects = [compile_cuda.process(kernel_sources, extra_args: gencode)]
   cuda_objects += compile_cuda.process(hopper_kernel_sources, extra_args: '-gencode=arch=compute_90a,code=sm_90a')

@@ -38,9 +38,22 @@ HOST_TEST("the tile kernel thins its blocks only while the chain of tiles bounds
   CHECK(resident(512, 640) == 0);
 }
 
-HOST_TEST("other GPUs, and Kernels::vendor, get cuSOLVER and never refine unasked") {
+HOST_TEST("a card with 99 KiB and slow fp64 has shorter kernels, and refines early") {
+  const cuda::GpuTraits l4 = cuda::traits_of({89, 58, 101'376, 64, 80, 2.04e9, 3e11});
+  CHECK(kernel_for(l4, 64, 1) == CholeskyKernel::block);
+  CHECK(kernel_for(l4, 65, 1) == CholeskyKernel::tiles);
+  CHECK(kernel_for(l4, 128, 1, sizeof(float)) == CholeskyKernel::block);
+  const cuda::CholeskyRoute route = cuda::choose_cholesky_route(l4, {1000, 1}, sizeof(double));
+  CHECK((route.short_pipeline && !route.overlaps_solve));
+  CHECK(cuda::refinement_pays(l4, 1500, 1));
+  CHECK_FALSE(cuda::refinement_pays(l4, 500, 1));
+  const auto costs = cuda::refinement_costs(l4, 16'384);
+  CHECK((costs.direct_solve > 200 && costs.split_factor < costs.direct_solve / 30));
+}
+
+HOST_TEST("Kernels::vendor, and too little shared memory, give cuSOLVER and never refine unasked") {
   for (const cuda::GpuTraits& gpu :
-       {cuda::traits_of({90, 132, 232'448}, Kernels::vendor), cuda::traits_of({86, 84, 232'448})}) {
+       {cuda::traits_of({90, 132, 232'448}, Kernels::vendor), cuda::traits_of({86, 84, 49'152})}) {
     CHECK(kernel_for(gpu, 64, 1) == CholeskyKernel::vendor_looped);
     CHECK(kernel_for(gpu, 64, 1000) == CholeskyKernel::vendor_batched);
     CHECK(kernel_for(gpu, 4096, 2) == CholeskyKernel::vendor_looped);

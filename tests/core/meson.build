@@ -4,6 +4,7 @@ core_test_sources = files(
   'host_solves.cpp',
   'measures.cpp',
   'memory.cpp',
+  'routes.cpp',
   'sharing.cpp',
   'transfers.cpp',
   'validation.cpp',

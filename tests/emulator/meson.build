@@ -5,11 +5,11 @@ assert(host_machine.system() == 'linux' and host_machine.cpu_family() == 'x86_64
 
 # The emulator's include folder comes first, so that its ptx headers hide the real ones.
 compile_emulated = generator(
-  find_program(cpp.cmd_array()[-1]),
+  launcher,
   output: '@PLAINNAME@.emulated.o',
   depfile: '@PLAINNAME@.emulated.d',
   arguments: [
-    '-std=c++20', '-O2', '-g1', '-march=native', '-fPIC', '-fno-semantic-interposition', '-ftls-model=initial-exec',
+    cpp.cmd_array()[-1], '-std=c++20', '-O2', '-g1', '-march=native', '-fPIC', '-fno-semantic-interposition', '-ftls-model=initial-exec',
     '-ffp-contract=fast', '-fno-strict-aliasing', '-fno-math-errno', '-Wno-attributes', '-Wno-psabi',
     '-fsanitize=alignment,bounds', '-fno-sanitize-recover',
     '-I' + meson.current_source_dir() / 'include',
@@ -108,3 +108,21 @@ endforeach
 test('design in small batches', find_program('env'),
      args: [emulate, test_design, '--require-gpu', '--max-size', '200', '-tc=cuda-tuned: each kind*,cuda-tuned: levels*'],
      env: {'GAMHAL_EMULATOR_TUNING': 'small'}, suite: 'emulator', timeout: 300)
+
+# The routes that each lesser card takes. Small tuning reaches the tall QR and the Cholesky panels.
+foreach profile, suites : {
+  'a100': {'cholesky': '*one_triangle*,*scales*', 'qr': '*', 'fit': '*', 'rank': '*', 'design': '*', 'reml': '*'},
+  'l4': {'cholesky': '*one_triangle*,*properties*', 'refinement': '*verdicts*', 'qr': '*', 'rank': '*', 'design': '*'},
+  'rtx5070': {'qr': '*least_squares*'},
+  'b200': {'fit': '*'},
+  'h20': {'cholesky': '*scales*'},
+}
+  foreach name, sources : suites
+    test('@0@ as @1@'.format(name, profile), find_program('env'), suite: 'emulator', timeout: 300,
+         args: [emulate, contract_tests[name], '--require-gpu', '--max-size', '200', '-tc=cuda-tuned:*', '-sf=' + sources],
+         env: {'GAMHAL_PROFILE': profile, 'GAMHAL_EMULATOR_TUNING': 'small'})
+  endforeach
+endforeach
+test('faults of a card', find_program('env'), suite: 'emulator', timeout: 300,
+     args: [emulate, test_core, '--no-skip', '-tc=child: faults of a card'])
+test('gamhal-check', find_program('env'), args: [emulate, gamhal_check, '--small'], suite: 'emulator', timeout: 300)

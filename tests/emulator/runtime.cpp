@@ -131,6 +131,11 @@ cudaDeviceProp properties() {
 
 namespace emulator {
 
+bool has_fault(std::string_view name) {
+  static const char* const chosen = std::getenv("GAMHAL_EMULATOR_FAULT");
+  return chosen != nullptr && chosen == name;
+}
+
 void reset_runtime() {
   const std::lock_guard lock(state().mutex);
   state().allocations.clear();
@@ -183,6 +188,9 @@ cudaError_t cudaDeviceGetAttribute(int* out, cudaDeviceAttr attribute, int ordin
       {cudaDevAttrMultiProcessorCount, device.multiProcessorCount},
       {cudaDevAttrMaxSharedMemoryPerBlockOptin, static_cast<int>(device.sharedMemPerBlockOptin)},
       {cudaDevAttrSingleToDoublePrecisionPerfRatio, 2},
+      {cudaDevAttrClockRate, 1'980'000},
+      {cudaDevAttrMemoryClockRate, 2'619'000},
+      {cudaDevAttrGlobalMemoryBusWidth, 5120},
       {cudaDevAttrMaxPitch, INT32_MAX},
       {cudaDevAttrPageableMemoryAccess, 0}};
   if (ordinal != 0) return failure(cudaErrorInvalidDevice);
@@ -191,9 +199,18 @@ cudaError_t cudaDeviceGetAttribute(int* out, cudaDeviceAttr attribute, int ordin
 
 // Kernels.
 
+// Static shared memory is thread-local here, and is not counted.
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* out, const void*) {
+  if (emulator::has_fault("code")) return failure(cudaErrorNoKernelImageForDevice);
+  cudaFuncAttributes attributes{};
+  attributes.ptxVersion = attributes.binaryVersion = 90;
+  return give(out, attributes);
+}
+
 cudaError_t cudaFuncSetAttribute(const void* kernel, cudaFuncAttribute attribute, int value) {
   if (attribute != cudaFuncAttributeMaxDynamicSharedMemorySize) return cudaSuccess;
-  if (std::cmp_greater(value, emulator::max_shared_bytes)) return failure(cudaErrorInvalidValue);
+  if (std::cmp_greater(value, emulator::max_shared_bytes) || emulator::has_fault("shared"))
+    return failure(cudaErrorInvalidValue);
   const std::lock_guard lock(state().mutex);
   return give(&state().shared_limits[kernel], static_cast<std::size_t>(value));
 }

@@ -5,6 +5,8 @@
 #include <cstdlib>
 #include <string_view>
 
+#include "cuda/primitives/profile.hpp"
+
 namespace gamhal::cuda {
 namespace {
 
@@ -17,7 +19,8 @@ Tuning small_tuning() {
   tuning.cholesky.fp32_panel = 64;
   tuning.cholesky.largest_alone_in_registers = 32;
   tuning.cholesky.wide_members_in_registers = 0;
-  tuning.qr.block_rows = 32;
+  // A cluster, which may be one block, must hold the stack of two leaves.
+  tuning.qr.block_rows = chosen_profile() != nullptr && chosen_profile()->compute_capability < 90 ? 128 : 32;
   tuning.qr.cluster_blocks = 4;
   tuning.qr.leaf_rows = 64;
   tuning.qr.small_from_members = 2;

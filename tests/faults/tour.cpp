@@ -55,10 +55,10 @@ CUDA_TEST("tour: short QR") {
   tour_qr<double>(target, all);
 }
 
-CUDA_TEST("tour: QR by teams in fp32") { tour_qr<float>(target, {{200, 70, 2}, {500, 31, 1}, {1100, 34, 1}}); }
-CUDA_TEST("tour: QR by teams in fp64") { tour_qr<double>(target, {{200, 70, 2}, {500, 31, 1}, {1100, 34, 1}}); }
-CUDA_TEST("tour: tall QR in fp32") { tour_qr<float>(target, {{4200, 34, 1}}); }
-CUDA_TEST("tour: tall QR in fp64") { tour_qr<double>(target, {{4200, 34, 1}}); }
+CUDA_TEST("tour: QR in clusters in fp32") { tour_qr<float>(target, {{200, 70, 2}, {500, 31, 1}, {1100, 34, 1}}); }
+CUDA_TEST("tour: QR in clusters in fp64") { tour_qr<double>(target, {{200, 70, 2}, {500, 31, 1}, {1100, 34, 1}}); }
+CUDA_TEST("tour: tall QR in fp32") { tour_qr<float>(target, {{8300, 34, 1}}); }
+CUDA_TEST("tour: tall QR in fp64") { tour_qr<double>(target, {{8300, 34, 1}}); }
 
 CUDA_TEST("tour: plans") {
   const auto device = handle_for(Device(target.device.backend()));

@@ -8,10 +8,14 @@ namespace {
 
 const cuda::GpuTraits hopper = cuda::traits_of({90, 132, 232'448});
 
-HOST_TEST("the tuned model matrix kernels run on Hopper alone, and fill it") {
+HOST_TEST("the tuned model matrix kernels run where fp64 is fast, and fill the GPU") {
   CHECK(cuda::choose_model_matrix_route(hopper, 1000, 50).tuned);
   CHECK(!cuda::choose_model_matrix_route(cuda::traits_of({90, 132, 232'448}, Kernels::vendor), 1000, 50).tuned);
-  CHECK(!cuda::choose_model_matrix_route(cuda::traits_of({80, 108, 232'448}), 1000, 50).tuned);
+  CHECK(!cuda::choose_model_matrix_route(cuda::traits_of({90, 78, 232'448, 32}), 1000, 50).tuned);
+  const auto a100 = cuda::choose_model_matrix_route(cuda::traits_of({80, 108, 166'912}), 1000, 50);
+  CHECK((a100.tuned && !a100.deep_ring && !a100.loader_warps));
+  const auto b200 = cuda::choose_model_matrix_route(cuda::traits_of({100, 148, 232'448}), 1000, 50);
+  CHECK((b200.tuned && b200.deep_ring && !b200.loader_warps));
   CHECK(cuda::choose_model_matrix_route(hopper, 1, 1).gram_splits == 1);
   for (const Index p : {1, 64, 100, 256, 500, 1024, 4096}) {
     const Index blocks = cuda::choose_model_matrix_route(hopper, 1000000, p).gram_splits * cuda::gram::tasks(p);

@@ -23,12 +23,30 @@ HOST_TEST("the route of each regime") {
   CHECK(kernel_for(h100, 8192, 33, 1) == QrKernel::left_looking);
   CHECK(kernel_for(h100, 8193, 1, 1) == QrKernel::tall);
   CHECK(kernel_for(h100, 4097, 1, 1, 14) == QrKernel::tall);
-  CHECK(kernel_for(h100, 2048, 2048, 8, 0) == QrKernel::vendor_looped);
-  for (const cuda::GpuTraits& gpu :
-       {cuda::traits_of({90, 132, 232'448}, Kernels::vendor), cuda::traits_of({80, 108, 232'448})}) {
-    CHECK(kernel_for(gpu, 64, 16, 10'000) == QrKernel::vendor_batched);
-    CHECK(kernel_for(gpu, 2048, 2048, 8) == QrKernel::vendor_looped);
-  }
+  CHECK(kernel_for(h100, 2048, 2048, 8, 0) == QrKernel::tall);
+  const cuda::GpuTraits vendor = cuda::traits_of({90, 132, 232'448}, Kernels::vendor);
+  CHECK(kernel_for(vendor, 64, 16, 10'000) == QrKernel::vendor_batched);
+  CHECK(kernel_for(vendor, 2048, 2048, 8) == QrKernel::vendor_looped);
+}
+
+HOST_TEST("without clusters, the shared memory decides where the tall route begins") {
+  const auto fp64 = [](const cuda::GpuTraits& gpu, Index m, Index n) {
+    return cuda::choose_qr_route(gpu, {m, n, 1}, sizeof(double), 1);
+  };
+  const cuda::GpuTraits a100 = cuda::traits_of({80, 108, 166'912});
+  CHECK(fp64(a100, 320, 64).kernel == QrKernel::left_looking);
+  CHECK(fp64(a100, 320, 64).cluster == cuda::qr::ClusterShape{1, 5});
+  CHECK(fp64(a100, 512, 32).kernel == QrKernel::panel);
+  CHECK(fp64(a100, 321, 64).kernel == QrKernel::tall);
+  CHECK(fp64(a100, 321, 64).tall_columns == 64);
+  CHECK(fp64(a100, 1024, 1024).tall_columns == 704);
+  CHECK(fp64(a100, 321, 64).updates_in_two_turns);
+  const cuda::GpuTraits l4 = cuda::traits_of({89, 58, 101'376, 64});
+  CHECK(fp64(l4, 128, 64).kernel == QrKernel::left_looking);
+  CHECK(fp64(l4, 129, 64).kernel == QrKernel::vendor_looped);
+  CHECK(fp64(l4, 512, 32).product.members == 0);
+  CHECK(kernel_for(l4, 448, 64, 1, 1) == QrKernel::left_looking);
+  CHECK(kernel_for(l4, 449, 64, 1, 1) == QrKernel::tall);
 }
 
 HOST_TEST("a cluster holds all its rows") {

@@ -17,7 +17,8 @@ template <class T>
 constexpr Index longest_product = std::is_same_v<T, float> ? 1024 : 512;
 
 bool runs_update_kernel(const GpuTraits& gpu) {
-  return gpu.runs(trailing_shared_kib) && gpu.fast_fp64 && gpu.tensor_copies && gpu.warpgroup_products;
+  return gpu.runs(KernelFamily::cholesky, trailing_shared_kib) && gpu.fast_fp64 && gpu.tensor_copies &&
+         gpu.warpgroup_products;
 }
 
 }  // namespace

@@ -6,12 +6,13 @@
 #include "cuda/primitives/sizes.hpp"
 #include "cuda/primitives/tile/shape.hpp"
 #include "cuda/runtime/tuning.hpp"
-#include "hal/refinement.hpp"
 
 namespace gamhal::cuda {
 namespace {
 
-constexpr std::size_t most_shared_kib = 119;
+/// For every kernel; and for an fp64 matrix of two tiles in one block, and the full pipeline beside an fp64 tile.
+constexpr std::size_t least_shared_kib = 99;
+constexpr std::size_t ample_shared_kib = 104;
 
 /// One product errs by up to 2⁻¹⁰, which Accuracy::fast allows once 20 n ε exceeds it.
 constexpr Index one_product_from = 512;
@@ -25,7 +26,7 @@ Index group_width(const CholeskyTuning& tuning, bool fp32) { return 2 * panel_wi
 CholeskyKernel choose_kernel(const GpuTraits& gpu, const hal::CholeskyShape& shape, bool fp32) {
   const CholeskyTuning& tuning = gpu.tuning->cholesky;
   const Index n = shape.n;
-  if (!gpu.runs(most_shared_kib)) {
+  if (!runs_own_cholesky(gpu)) {
     const bool batched = shape.batch > 1 && n < tuning.vendor_batched_order * shape.batch;
     return batched ? CholeskyKernel::vendor_batched : CholeskyKernel::vendor_looped;
   }
@@ -34,7 +35,8 @@ CholeskyKernel choose_kernel(const GpuTraits& gpu, const hal::CholeskyShape& sha
   if (n >= tuning.least_wide_in_registers && n <= tile::side &&
       shape.batch > tuning.wide_members_in_registers * gpu.multiprocessors)
     return CholeskyKernel::registers;
-  if (n <= 2 * tile::side) return CholeskyKernel::block;
+  const bool holds_two = fp32 || gpu.runs(KernelFamily::cholesky, ample_shared_kib);
+  if (n <= (holds_two ? 2 : 1) * Index{tile::side}) return CholeskyKernel::block;
   const Index largest_by_tiles = fp32 ? tuning.largest_by_tiles_fp32 : tuning.largest_by_tiles_fp64;
   return n <= largest_by_tiles ? CholeskyKernel::tiles : CholeskyKernel::panels;
 }
@@ -55,7 +57,19 @@ Index leading_dimension(CholeskyKernel kernel, const hal::CholeskyShape& shape, 
   return round_up(shape.n, (shape.n < 256 ? 16 : 128) / element_bytes);
 }
 
+/// In seconds, where fp64 is slow: the fp64 factor, the fp32 one, and a step for one right-hand side and the probe.
+struct Times {
+  Times(const GpuTraits& gpu, double n)
+      : direct(n * n * n / 3 / gpu.rates.fp64_operations),
+        rounded(n * n * n / 3 / gpu.rates.fp32_operations),
+        step(gpu.tuning->refinement.step_latency + n * n * (8 / gpu.rates.bytes + 4 / gpu.rates.fp64_operations)) {}
+
+  double direct, rounded, step;
+};
+
 }  // namespace
+
+bool runs_own_cholesky(const GpuTraits& gpu) { return gpu.runs(KernelFamily::cholesky, least_shared_kib); }
 
 CholeskyRoute choose_cholesky_route(const GpuTraits& gpu, const hal::CholeskyShape& shape, std::size_t element_bytes) {
   const bool fp32 = element_bytes == sizeof(float);
@@ -69,6 +83,7 @@ CholeskyRoute choose_cholesky_route(const GpuTraits& gpu, const hal::CholeskySha
   if (fp32 && route.kernel == CholeskyKernel::panels) route.spare_columns = route.leading - shape.n;
   route.has_one_product = fp32 && shape.n >= one_product_from;
   route.most_resident = most_resident_tiles(gpu, shape, fp32);
+  route.short_pipeline = !gpu.runs(KernelFamily::cholesky, ample_shared_kib);
   route.overlaps_solve = route.kernel == CholeskyKernel::tiles && gpu.early_launches;
   // A batch fills the GPU with few right-hand sides at a time.
   route.sweep_columns = std::clamp<Index>(tile::side / shape.batch / 4 * 4, 4, tile::side);
@@ -108,8 +123,21 @@ bool preconditions_by_blocks(const CholeskyRoute& route, Index n) {
 }
 
 bool refinement_pays(const GpuTraits& gpu, Index n, Index right_hand_sides) {
-  return gpu.runs(most_shared_kib) && n >= gpu.tuning->refinement.pays_from && right_hand_sides > 0 &&
-         right_hand_sides <= hal::refinement_width;
+  if (!runs_own_cholesky(gpu) || right_hand_sides < 1 || right_hand_sides > hal::refinement_width) return false;
+  if (gpu.fast_fp64) return n >= gpu.tuning->refinement.pays_from;
+  const Times times(gpu, static_cast<double>(n));
+  return times.direct > times.rounded + gpu.tuning->refinement.usual_steps * times.step;
+}
+
+hal::RefinementCosts refinement_costs(const GpuTraits& gpu, Index n) {
+  // A small system was sent there on purpose, so it gets enough steps to converge.
+  constexpr double least_steps = 30;
+  if (gpu.fast_fp64) {
+    const double direct = std::max(least_steps, static_cast<double>(n) / gpu.tuning->refinement.rows_per_step);
+    return {.split_factor = direct / 3, .direct_solve = direct};
+  }
+  const Times times(gpu, static_cast<double>(n));
+  return {.split_factor = times.rounded / times.step, .direct_solve = std::max(least_steps, times.direct / times.step)};
 }
 
 }  // namespace gamhal::cuda

@@ -6,6 +6,7 @@
 
 #include "cuda/runtime/gpu_traits.hpp"
 #include "hal/cholesky.hpp"
+#include "hal/refinement.hpp"
 
 namespace gamhal::cuda {
 
@@ -28,13 +29,16 @@ struct CholeskyRoute {
   /// Whether updates by one product of rounded operands are offered: they save time, and fit the bound of
   /// Accuracy::fast.
   bool has_one_product = false;
-  int most_resident = 0;  ///< As in TileJob.
+  int most_resident = 0;        ///< As in TileJob.
+  bool short_pipeline = false;  ///< Whether solves and inverses by tiles take `tile::short_stages`.
   /// Whether a forward sweep may start beside the factorization.
   bool overlaps_solve = false;
   /// The right-hand sides that one launch of the sweep kernel takes, and the most that are not solved by tiles.
   Index sweep_columns = 0;
   Index most_swept_columns = 0;
 };
+
+bool runs_own_cholesky(const GpuTraits& gpu);
 
 CholeskyRoute choose_cholesky_route(const GpuTraits& gpu, const hal::CholeskyShape& shape, std::size_t element_bytes);
 
@@ -51,5 +55,8 @@ bool preconditions_by_blocks(const CholeskyRoute& route, Index n);
 
 /// Whether the mixed-precision solve is quicker than the direct one.
 bool refinement_pays(const GpuTraits& gpu, Index n, Index right_hand_sides);
+
+/// All but `has_one_product`.
+hal::RefinementCosts refinement_costs(const GpuTraits& gpu, Index n);
 
 }  // namespace gamhal::cuda

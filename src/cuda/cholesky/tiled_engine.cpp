@@ -34,7 +34,8 @@ class TiledCholesky final : public CholeskyEngine<T> {
     if constexpr (!fp32) {
       if (inverse_workspace_) {
         GAMHAL_TRY(const auto scope, this->context().enter());
-        const InverseJob job{this->storage(), out, inverse_workspace_.get(), this->log().reporter(call)};
+        const InverseJob job{this->storage(), out, inverse_workspace_.get(), this->log().reporter(call),
+                             this->route().short_pipeline};
         return checked(invert_factor(this->context().stream(), job), "the inverse kernels");
       }
     }
@@ -150,6 +151,7 @@ class TiledCholesky final : public CholeskyEngine<T> {
 
   Result<> launch_tiles(TileJob<T> job) const {
     job.most_resident = this->route().most_resident;
+    job.shared_room = this->context().gpu().shared_bytes_per_block;
     return checked(factor_tiles(this->context().stream(), job), "the tile kernel");
   }
 
@@ -170,7 +172,8 @@ class TiledCholesky final : public CholeskyEngine<T> {
                             reinterpret_cast<T*>(workspace),
                             reporter,
                             work.sweeps,
-                            first == 0 && cleared && follows ? this->log().extra() : nullptr};
+                            first == 0 && cleared && follows ? this->log().extra() : nullptr,
+                            this->route().short_pipeline};
       const auto solve = by_sweeps(work) ? solve_by_sweeps<T> : solve_by_tiles<T>;
       GAMHAL_TRY(checked(solve(this->context().stream(), job), "the triangular solves"));
     }

@@ -209,6 +209,10 @@ class Engine final : public LoggingEngine<hal::DesignEngine> {
 }  // namespace
 
 hal::Made<hal::DesignEngine> Backend::make_design(const hal::CheckedDesign& design) {
+  if (!context_->gpu().runs(KernelFamily::design)) {
+    const KernelRoute& route = info().routes.at(static_cast<std::size_t>(KernelFamily::design));
+    return Error{.code = Errc::device_unavailable, .detail = "a Design has only gamhal's kernels, and " + route.reason};
+  }
   GAMHAL_TRY(const auto scope, context_->enter());
   GAMHAL_TRY(const auto log, FailureLog::create_single(context_));
   auto engine = std::make_unique<Engine>(context_, log);

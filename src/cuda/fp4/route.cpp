@@ -20,7 +20,7 @@ bool rows_start_at_multiples(DeviceView<T> view, Index bytes) {
 }  // namespace
 
 Fp4Route choose_fp4_route(const GpuTraits& gpu, const Fp4Product& product) {
-  if (!gpu.runs(most_shared_kib) || !gpu.warpgroup_products || !gpu.tensor_copies || product.k == 0)
+  if (!gpu.runs(KernelFamily::fp4, most_shared_kib) || !gpu.warpgroup_products || !gpu.tensor_copies || product.k == 0)
     return {Fp4Kernel::portable};
   if (!product.aligned) return {Fp4Kernel::wide};
 

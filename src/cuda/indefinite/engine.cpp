@@ -29,7 +29,7 @@ class Engine final : public hal::PivotingEngine {
   Result<> prepare() {
     const GpuTraits& gpu = context_->gpu();
     int largest_cluster = 0;
-    if (gpu.own_kernels && gpu.clusters) {
+    if (gpu.runs(KernelFamily::pivoting) && gpu.clusters) {
       GAMHAL_TRY(checked(pivoted::find_largest_cluster(gpu.shared_bytes_per_block, largest_cluster),
                          "loading the pivoting kernels"));
     }

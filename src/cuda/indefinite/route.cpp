@@ -26,7 +26,7 @@ PivotingRoute choose_pivoting_route(const GpuTraits& gpu, Index n, int largest_c
   // A later panel may go to one block, with more threads than the first one had.
   const int threads =
       std::max(route.cluster(n).threads, route.cluster(std::min(n, route.tuning.largest_in_block)).threads);
-  if (!gpu.own_kernels || threads > pivoted::max_block_rows) return {};
+  if (!gpu.runs(KernelFamily::pivoting) || threads > pivoted::max_block_rows) return {};
   for (; route.width >= least_width; route.width -= tile::block) {
     if (pivoted::panel_shared_bytes(threads, route.width) <= gpu.shared_bytes_per_block) return route;
   }

@@ -40,6 +40,7 @@ class Engine final : public LoggingEngine<hal::ModelMatrixEngine> {
                       workspace_.get(),
                       x.rows >= route_.paced_rows ? pace_.get() : nullptr,
                       context().gpu().multiprocessors,
+                      route_.loader_warps,
                       reporter};
     return checked(form_gram(context().stream(), job), "the Gram kernel");
   }
@@ -60,7 +61,8 @@ class Engine final : public LoggingEngine<hal::ModelMatrixEngine> {
     GAMHAL_TRY(const auto scope, context().enter());
     const Reporter reporter = log().reporter(call);
     if (!route_.tuned) return vendor_leverages(reporter, x, inverse, out);
-    const LeverageJob job{x, inverse, out, workspace_.get(), context().gpu().multiprocessors, reporter};
+    const LeverageJob job{x,       inverse, out, workspace_.get(), context().gpu().multiprocessors, route_.deep_ring,
+                          reporter};
     return checked(form_leverages(context().stream(), job), "the leverage kernel");
   }
 

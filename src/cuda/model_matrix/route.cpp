@@ -12,8 +12,6 @@ namespace {
 /// 256 MiB: a chunk that keeps cuBLAS at full speed, and the most for partial sums beyond the first.
 constexpr Index largest_workspace = Index{1} << 25;
 
-constexpr std::size_t most_shared_kib = 210;
-
 /// The split with the shortest estimated time. Blocks on the diagonal take an eighth longer, and come last.
 int choose_gram_splits(const GpuTraits& gpu, Index n, Index p) {
   const Index slabs = ceil_div(n, Index{gram::depth} * gram::fold(p));
@@ -34,9 +32,10 @@ int choose_gram_splits(const GpuTraits& gpu, Index n, Index p) {
 }  // namespace
 
 ModelMatrixRoute choose_model_matrix_route(const GpuTraits& gpu, Index max_rows, Index p) {
-  ModelMatrixRoute route{.tuned =
-                             gpu.runs(most_shared_kib) && gpu.fast_fp64 && gpu.tensor_copies && gpu.warpgroup_products};
+  ModelMatrixRoute route{.tuned = gpu.runs(KernelFamily::model_matrix, least_shared_kib) && gpu.fast_fp64};
   if (route.tuned) {
+    route.deep_ring = gpu.runs(KernelFamily::model_matrix, ample_shared_kib);
+    route.loader_warps = route.deep_ring && gpu.tensor_copies && gpu.warpgroup_products;
     route.gram_splits = choose_gram_splits(gpu, max_rows, p);
     route.paced_rows =
         gram::tasks(p) > 1 ? gpu.tuning->model_matrix.paced_elements / p : std::numeric_limits<Index>::max();

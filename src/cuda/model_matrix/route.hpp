@@ -8,6 +8,8 @@ namespace gamhal::cuda {
 
 struct ModelMatrixRoute {
   bool tuned = false;
+  bool deep_ring = false;          ///< Tuned: as in LeverageJob.
+  bool loader_warps = false;       ///< Tuned: as in GramJob.
   int gram_splits = 0;             ///< Tuned: how many blocks share the rows of each part of XᵀWX.
   Index paced_rows = 0;            ///< Tuned: from this many rows on, those blocks are kept in step.
   Index chunk_rows = 0;            ///< Vendor: the rows of WX or of X M that are held at a time.

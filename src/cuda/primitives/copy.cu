@@ -131,6 +131,13 @@ cudaError_t report_failed_factors(cudaStream_t stream, Index batch, const Report
   return launch(repeat_factor_failures, {stream, strided_grid(batch, threads), threads}, batch, reporter);
 }
 
+cudaError_t find_code_capability(int& capability) {
+  cudaFuncAttributes attributes{};
+  const cudaError_t status = cudaFuncGetAttributes(&attributes, repeat_factor_failures);
+  capability = attributes.ptxVersion;
+  return status;
+}
+
 template cudaError_t copy_matrix(cudaStream_t, const CopyJob<float>&);
 template cudaError_t copy_matrix(cudaStream_t, const CopyJob<double>&);
 template cudaError_t set_identity(cudaStream_t, DeviceView<float>);

@@ -42,4 +42,7 @@ cudaError_t list_members(cudaStream_t stream, DeviceView<T> view, T** pointers);
 /// For a call that uses the factors of a batch: reports each member whose factorization failed.
 cudaError_t report_failed_factors(cudaStream_t stream, Index batch, const Reporter& reporter);
 
+/// The compute capability for which the kernels that the current GPU runs were written. Fails if the build has none.
+cudaError_t find_code_capability(int& capability);
+
 }  // namespace gamhal::cuda

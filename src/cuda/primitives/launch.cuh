@@ -5,6 +5,7 @@
 
 #include <cstddef>
 
+#include "cuda/primitives/profile.hpp"
 #include "cuda/primitives/sizes.hpp"
 
 namespace gamhal::cuda {
@@ -28,8 +29,22 @@ inline dim3 strided_grid(Index items, Index per_block = 1) {
   return {static_cast<unsigned>(blocks < max_strided_blocks ? blocks : max_strided_blocks)};
 }
 
+/// Fails as the card of GAMHAL_PROFILE would, if there is one.
+template <class... Parameters>
+cudaError_t check_profile(void (*kernel)(Parameters...), const Launch& shape) {
+  const Profile* const profile = chosen_profile();
+  if (profile == nullptr) return cudaSuccess;
+  // The attributes in use are clusters and early launches.
+  if (shape.attribute.id != cudaLaunchAttributeIgnore && profile->compute_capability < 90) return cudaErrorNotSupported;
+  cudaFuncAttributes attributes{};
+  const cudaError_t status = cudaFuncGetAttributes(&attributes, kernel);
+  const bool fits = attributes.sharedSizeBytes + shape.most_shared_bytes <= profile->shared_kib * 1024;
+  return status != cudaSuccess || fits ? status : cudaErrorLaunchOutOfResources;
+}
+
 template <class... Parameters, class... Arguments>
 cudaError_t launch(void (*kernel)(Parameters...), const Launch& shape, const Arguments&... arguments) {
+  if (const cudaError_t status = check_profile(kernel, shape); status != cudaSuccess) return status;
   constexpr std::size_t default_shared_limit = std::size_t{47} * 1024;  // Leaves room for static shared memory.
   if (shape.shared_bytes > default_shared_limit) {
     const cudaError_t status = cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,

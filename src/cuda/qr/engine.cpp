@@ -13,12 +13,15 @@ namespace {
 template <class T>
 Result<std::unique_ptr<hal::QrEngine<T>>> make(const std::shared_ptr<Context>& context, const hal::QrShape& shape) {
   GAMHAL_TRY(const auto scope, context->enter());
-  int largest_cluster = 0;
-  if (runs_own_qr(context->gpu())) {
-    GAMHAL_TRY(checked(qr::find_largest_cluster<T>(largest_cluster), "loading the QR kernels"));
+  int largest_cluster = 1;
+  if (const GpuTraits& gpu = context->gpu(); gpu.runs(KernelFamily::qr) && gpu.clusters) {
+    GAMHAL_TRY(
+        checked(qr::find_largest_cluster<T>(most_qr_warps(gpu, sizeof(T)), largest_cluster), "loading the QR kernels"));
   }
   const QrRoute route = choose_qr_route(context->gpu(), shape, sizeof(T), largest_cluster);
-  const Index counters = route.kernel == QrKernel::left_looking ? 1 + route.factor.members * route.cluster.ranks : 0;
+  const bool looks_left = route.kernel == QrKernel::left_looking ||
+                          (route.kernel == QrKernel::tall && route.tall_columns < shape.reflectors());
+  const Index counters = looks_left ? 1 + route.factor.members * route.cluster.ranks : 0;
   GAMHAL_TRY(auto log, FailureLog::create(context, shape.batch, counters));
   QrParts<T> parts{context, std::move(log), shape, route, nullptr, nullptr};
   if (route.scratch_elements() > 0) {
@@ -93,8 +96,8 @@ Result<> QrEngine<T>::apply_panel(const hal::QrFactors<T>& factors, Index first,
 template <class T>
 Result<> QrEngine<T>::apply_narrow(const hal::QrFactors<T>& panel, DeviceView<T> c, bool transpose,
                                    qr::Skipped skipped) const {
-  return checked(qr::update_blocked<T>(
-                     stream(), {panel.qr, panel.tau, c, transpose, scratch(), route_.tuning.update_blocks, skipped}),
+  return checked(qr::update_blocked<T>(stream(), {panel.qr, panel.tau, c, transpose, scratch(),
+                                                  route_.tuning.update_blocks, route_.updates_in_two_turns, skipped}),
                  "applying a block of reflectors");
 }
 

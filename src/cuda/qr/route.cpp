@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 namespace gamhal::cuda {
 namespace {
@@ -11,6 +12,8 @@ constexpr Index most_grid_members = 65'535;
 constexpr Index most_blocks = Index{1} << 30;
 /// Each has a square of scratch memory, and the allowance must cover them on any GPU.
 constexpr Index most_wide_blocks = 320;
+
+bool has_room(const GpuTraits& gpu, Index bytes) { return std::cmp_less_equal(bytes, gpu.shared_bytes_per_block); }
 
 /// Passes of equal size, each as large as the budget allows.
 QrPasses fit(QrPasses passes, Index batch, Index budget, Index element_bytes) {
@@ -51,19 +54,43 @@ QrKernel single_kernel(const QrTuning& tuning, const hal::QrShape& shape) {
   return tiny ? QrKernel::tiny : QrKernel::panel;
 }
 
-void choose_own_factor(const GpuTraits& gpu, const hal::QrShape& shape, QrRoute& route) {
-  if (shape.m > route.cluster_rows()) {
-    route.kernel = QrKernel::tall;
-    route.factor = {most_grid_members, tall_scratch(route, shape), shape.n + 1};
-    return;
-  }
+/// The rows that a block holds. With one block column they need no shared memory.
+Index rows_per_block(const QrRoute& route, const hal::QrShape& shape) {
+  const int warps = shape.n > qr::tile_size ? route.most_warps : qr::max_warps;
+  return std::min(route.tuning.block_rows, Index{warps} * qr::tiles_per_warp * qr::tile_size);
+}
+
+bool is_tall(const QrRoute& route, const hal::QrShape& shape) {
+  return shape.m > rows_per_block(route, shape) * route.tuning.cluster_blocks;
+}
+
+/// For a shape that is not tall.
+void choose_cluster(const GpuTraits& gpu, const hal::QrShape& shape, QrRoute& route) {
   // More warps shorten each column, and fewer let more members run at once.
-  route.cluster = qr::cluster_for(shape.m, route.tuning.block_rows, shape.batch <= gpu.multiprocessors);
   const Index block_columns = ceil_div(shape.n, qr::tile_size);
+  route.cluster = qr::cluster_for(shape.m, rows_per_block(route, shape), shape.batch <= gpu.multiprocessors,
+                                  block_columns > 1 ? route.most_warps : qr::max_warps);
   const Index published = std::min(block_columns - 1, ceil_div(shape.reflectors(), qr::tile_size));
   route.factor = {most_blocks / (block_columns * route.cluster.ranks),
                   qr::packed_offset(published, ceil_div(shape.m, qr::tile_size), route.cluster.ranks)};
-  route.kernel = block_columns == 1 ? single_kernel(route.tuning, shape) : QrKernel::left_looking;
+}
+
+void choose_own_factor(const GpuTraits& gpu, const hal::QrShape& shape, QrRoute& route) {
+  if (!is_tall(route, shape)) {
+    choose_cluster(gpu, shape, route);
+    route.kernel = shape.n <= qr::tile_size ? single_kernel(route.tuning, shape) : QrKernel::left_looking;
+    return;
+  }
+  route.kernel = QrKernel::tall;
+  route.tall_columns = shape.reflectors();
+  route.factor = {most_grid_members};
+  const Index done = round_up(shape.m - rows_per_block(route, shape) * route.tuning.cluster_blocks, qr::wide_size);
+  if (done + qr::tile_size < shape.reflectors()) {
+    route.tall_columns = done;
+    choose_cluster(gpu, {shape.m - done, shape.n - done, shape.batch}, route);
+  }
+  route.factor = {std::min(route.factor.members, most_grid_members),
+                  std::max(route.factor.elements, tall_scratch(route, shape)), shape.n + 1};
 }
 
 }  // namespace
@@ -76,17 +103,18 @@ Index QrRoute::scratch_words() const {
   return std::max(factor.members * factor.words, product.members * product.words);
 }
 
-bool runs_own_qr(const GpuTraits& gpu) {
-  constexpr std::size_t most_shared_kib = 225;
-  return gpu.runs(most_shared_kib) && gpu.clusters;
+int most_qr_warps(const GpuTraits& gpu, std::size_t element_bytes) {
+  int warps = qr::max_warps;
+  while (warps > 0 && !has_room(gpu, qr::left_looking_bytes(static_cast<Index>(element_bytes), warps))) --warps;
+  return warps;
 }
 
 QrRoute choose_qr_route(const GpuTraits& gpu, const hal::QrShape& shape, std::size_t element_bytes,
                         int largest_cluster) {
   QrRoute route;
   route.tuning = gpu.tuning->qr;
-  route.tuning.cluster_blocks =
-      static_cast<int>(std::bit_floor(static_cast<unsigned>(std::min(route.tuning.cluster_blocks, largest_cluster))));
+  route.tuning.cluster_blocks = static_cast<int>(
+      std::bit_floor(static_cast<unsigned>(std::clamp(largest_cluster, 1, route.tuning.cluster_blocks))));
   const auto element = static_cast<Index>(element_bytes);
   if (shape.m > qr::short_rows) {
     const Index doubles = qr::max_norm_parts + shape.batch * qr::rank_scratch(shape.reflectors());
@@ -96,7 +124,10 @@ QrRoute choose_qr_route(const GpuTraits& gpu, const hal::QrShape& shape, std::si
   const Index input = std::min(shape.m * shape.n * shape.batch * element, most_workspace);
   const Index budget = input + qr_workspace_allowance / 2;
 
-  if (!runs_own_qr(gpu) || largest_cluster == 0) {
+  route.most_warps = most_qr_warps(gpu, element_bytes);
+  route.updates_in_two_turns = !has_room(gpu, qr::update_bytes(element, qr::max_warps));
+  const bool updates = has_room(gpu, qr::update_bytes(element, qr::max_warps / 2));
+  if (!gpu.runs(KernelFamily::qr) || (!updates && is_tall(route, shape))) {
     // A scaled copy and its τ; the exponents, a flag, and two addresses.
     const QrPasses passes{most_grid_members, shape.m * shape.n + shape.reflectors(), shape.n + 5};
     route.kernel = vendor_batches(route.tuning, shape) ? QrKernel::vendor_batched : QrKernel::vendor_looped;
@@ -105,7 +136,7 @@ QrRoute choose_qr_route(const GpuTraits& gpu, const hal::QrShape& shape, std::si
   }
 
   const bool wide_products = shape.m > route.tuning.wide_above_rows && shape.n > qr::tile_size;
-  if (element_bytes == sizeof(double) && gpu.fast_fp64 && (shape.m > route.cluster_rows() || wide_products)) {
+  if (element_bytes == sizeof(double) && gpu.fast_fp64 && updates && (is_tall(route, shape) || wide_products)) {
     constexpr Index resident_blocks = 2;
     route.wide_blocks =
         std::max<Index>(1, std::min(resident_blocks * gpu.multiprocessors / shape.batch, most_wide_blocks));
@@ -113,7 +144,7 @@ QrRoute choose_qr_route(const GpuTraits& gpu, const hal::QrShape& shape, std::si
   choose_own_factor(gpu, shape, route);
   route.factor = fit(route.factor, shape.batch, budget, element);
   if (route.kernel == QrKernel::tall ||
-      (shape.m > qr::short_rows && shape.reflectors() >= route.tuning.blocked_from_reflectors)) {
+      (updates && shape.m > qr::short_rows && shape.reflectors() >= route.tuning.blocked_from_reflectors)) {
     const Index product_budget = input / 4 + qr_workspace_allowance / 2;
     const Index block_column_bytes = std::min<Index>(shape.batch, 256) * qr::update_scratch(shape.m, 0) * element;
     route.product_columns = std::clamp<Index>(product_budget / block_column_bytes - 1, 1, 128) * qr::tile_size;

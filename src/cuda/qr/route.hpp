@@ -32,6 +32,10 @@ struct QrPasses {
 struct QrRoute {
   QrKernel kernel = QrKernel::none;
   qr::ClusterShape cluster;
+  /// On the tall route, the left-looking kernel takes over at this column, with `cluster`. It may be the last.
+  Index tall_columns = 0;
+  int most_warps = 0;                 ///< As in qr::LeftLookingJob.
+  bool updates_in_two_turns = false;  ///< As in qr::Update.
   QrPasses factor;
   QrPasses product;           ///< Blocked products with Q; no members if there are none.
   Index product_columns = 0;  ///< The most that a blocked product takes at once.
@@ -53,9 +57,10 @@ struct QrRoute {
 /// Beyond the size of the input, the tuned routes take at most this much workspace.
 inline constexpr Index qr_workspace_allowance = Index{16} << 20;
 
-bool runs_own_qr(const GpuTraits& gpu);
+/// Of the left-looking kernel, as far as the shared memory allows.
+int most_qr_warps(const GpuTraits& gpu, std::size_t element_bytes);
 
-/// `largest_cluster` is what `qr::find_largest_cluster` gives.
+/// `largest_cluster` is what `qr::find_largest_cluster` gives, or 1.
 QrRoute choose_qr_route(const GpuTraits& gpu, const hal::QrShape& shape, std::size_t element_bytes,
                         int largest_cluster);
 

@@ -27,11 +27,16 @@ class TunedQr final : public QrEngine<T> {
       return checked(qr::factor_panels<T>(this->stream(), {a, tau, route.cluster, status, true}),
                      "factoring the panels");
     }
+    return factor_left_looking(a, tau, status);
+  }
+
+  Result<> factor_left_looking(DeviceView<T> a, DeviceView<T> tau, const qr::Status& status) const {
+    const QrRoute& route = this->route();
     int* counters = this->log().extra();
     if (status.first_member > 0) {
       GAMHAL_TRY(this->context().fill_bytes(counters, 1 + a.batch * route.cluster.ranks));
     }
-    return checked(qr::factor_left_looking<T>(this->stream(), {a, tau, route.cluster, this->scratch(),
+    return checked(qr::factor_left_looking<T>(this->stream(), {a, tau, route.cluster, route.most_warps, this->scratch(),
                                                                route.factor.elements, counters, status}),
                    "factoring the block columns");
   }
@@ -54,6 +59,10 @@ class TunedQr final : public QrEngine<T> {
 
   Result<> factor_in_panels(DeviceView<T> a, DeviceView<T> tau, qr::Status status) const {
     for (Index first = 0; first < tau.rows; first += this->panel_width()) {
+      if (first == this->route().tall_columns) {
+        return factor_left_looking(a.block(first, first, a.rows - first, a.cols - first),
+                                   tau.block(first, 0, tau.rows - first, 1), status);
+      }
       const Index width = std::min(this->panel_width(), tau.rows - first);
       const Index next = first + width;
       const auto panel = a.block(first, first, a.rows - first, width);

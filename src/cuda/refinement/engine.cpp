@@ -8,7 +8,6 @@
 #include "cuda/refinement/kernels/symmetric.hpp"
 #include "cuda/refinement/kernels/vectors.hpp"
 #include "cuda/runtime/backend.hpp"
-#include "cuda/runtime/tuning.hpp"
 #include "hal/refinement.hpp"
 
 namespace gamhal::cuda {
@@ -54,12 +53,9 @@ class Engine final : public hal::RefinementEngine {
   }
 
   [[nodiscard]] hal::RefinementCosts costs() const noexcept override {
-    // A small system was sent here on purpose, so it gets enough steps to converge.
-    const double direct =
-        std::max(30.0, static_cast<double>(state_.n) / context_->gpu().tuning->refinement.rows_per_step);
-    return {.has_one_product = cholesky_->route().kernel == CholeskyKernel::panels,
-            .split_factor = direct / 3,
-            .direct_solve = direct};
+    hal::RefinementCosts costs = refinement_costs(context_->gpu(), state_.n);
+    costs.has_one_product = cholesky_->route().kernel == CholeskyKernel::panels;
+    return costs;
   }
 
   Result<bool> load(hal::SymmetricInput<double> input) override {

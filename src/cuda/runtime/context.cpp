@@ -1,5 +1,8 @@
 #include "cuda/runtime/context.hpp"
 
+#include "cuda/primitives/copy.hpp"
+#include "cuda/primitives/profile.hpp"
+
 namespace gamhal::cuda {
 namespace {
 
@@ -20,6 +23,39 @@ DeviceInfo summarize(int ordinal, const cudaDeviceProp& properties) {
   return {properties.name, ordinal, properties.major * 10 + properties.minor, properties.totalGlobalMem};
 }
 
+/// For the current GPU.
+Result<GpuProperties> measure(const DeviceInfo& info, const cudaDeviceProp& properties) {
+  const auto attribute = [&](cudaDeviceAttr which) -> Result<int> {
+    int value = 0;
+    GAMHAL_TRY(checked(cudaDeviceGetAttribute(&value, which, info.ordinal), "cudaDeviceGetAttribute"));
+    return value;
+  };
+  GpuProperties gpu{info.compute_capability, properties.multiProcessorCount, properties.sharedMemPerBlockOptin};
+  GAMHAL_TRY(gpu.fp32_to_fp64_rate, attribute(cudaDevAttrSingleToDoublePrecisionPerfRatio));
+  const cudaError_t status = find_code_capability(gpu.code_capability);
+  if (status == cudaErrorNoKernelImageForDevice || status == cudaErrorInvalidDeviceFunction) {
+    cudaGetLastError();
+    return Error{.code = Errc::device_unavailable,
+                 .detail = "this build has no code for " + info.name + "; add " +
+                           std::to_string(info.compute_capability) + " to the option gpu_archs"};
+  }
+  GAMHAL_TRY(checked(status, "loading the kernels"));
+  if (chosen_profile() != nullptr) {
+    gpu = limited_to(*chosen_profile(), gpu);
+  } else if (!profile_variable().empty()) {
+    std::string known;
+    for (const Profile& profile : profiles) (known += known.empty() ? "" : ", ") += profile.name;
+    return hal::invalid("GAMHAL_PROFILE is none of " + known);
+  }
+  if (traits_of(gpu).fast_fp64) return gpu;
+  GAMHAL_TRY(const int kilohertz, attribute(cudaDevAttrClockRate));
+  GAMHAL_TRY(const int memory_kilohertz, attribute(cudaDevAttrMemoryClockRate));
+  GAMHAL_TRY(const int bus_bits, attribute(cudaDevAttrGlobalMemoryBusWidth));
+  gpu.cycles_per_second = 1e3 * kilohertz;
+  gpu.bytes_per_second = 2e3 * memory_kilohertz * bus_bits / 8;
+  return gpu;
+}
+
 }  // namespace
 
 Result<DeviceInfo> describe_gpu(int ordinal) {
@@ -38,11 +74,7 @@ Result<std::shared_ptr<Context>> Context::create(const CudaOptions& options) {
     return Error{.code = Errc::device_unavailable,
                  .detail = context->info_.name + " has a compute capability below 8.0"};
   }
-  GpuProperties gpu{context->info_.compute_capability, properties.multiProcessorCount,
-                    properties.sharedMemPerBlockOptin};
-  GAMHAL_TRY(checked(
-      cudaDeviceGetAttribute(&gpu.fp32_to_fp64_rate, cudaDevAttrSingleToDoublePrecisionPerfRatio, options.ordinal),
-      "cudaDeviceGetAttribute"));
+  GAMHAL_TRY(const GpuProperties gpu, measure(context->info_, properties));
   context->gpu_ = traits_of(gpu, options.kernels);
   context->device_pool_ = std::make_shared<MemoryPool>(MemoryPool::Kind::device, primary,
                                                        options.cache_bytes.value_or(properties.totalGlobalMem / 4));
@@ -55,6 +87,13 @@ Result<std::shared_ptr<Context>> Context::create(const CudaOptions& options) {
     context->owns_stream_ = true;
   }
   return context;
+}
+
+void Context::add_route(KernelFamily family, KernelRoute route) {
+  const auto k = static_cast<std::size_t>(family);
+  gpu_.own_kernels.at(k) = route.kernels == Kernels::tuned;
+  info_.routes.resize(k);
+  info_.routes.push_back(std::move(route));
 }
 
 Context::~Context() {

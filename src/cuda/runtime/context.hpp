@@ -41,6 +41,9 @@ class Context {
   [[nodiscard]] const GpuTraits& gpu() const noexcept { return gpu_; }
   [[nodiscard]] MemoryPool& device_pool() const noexcept { return *device_pool_; }
 
+  /// Before any engine is made. Families come in order.
+  void add_route(KernelFamily family, KernelRoute route);
+
   /// Each opens its library and makes its handle on first use, which is slow and allocates, but may be done during a
   /// capture. An engine that is sure to need one asks for it when it is made. vendor.hpp makes the calls.
   Result<cublasContext*> blas();

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "cuda/runtime/backend.hpp"
+#include "cuda/runtime/routes.hpp"
 
 namespace gamhal {
 namespace cuda {
@@ -57,6 +58,7 @@ Result<std::shared_ptr<hal::Backend>> hal::make_cuda_backend(const CudaOptions& 
                  .detail = "no CUDA device " + std::to_string(options.ordinal) + "; found " + std::to_string(count)};
   }
   GAMHAL_TRY(const auto context, cuda::Context::create(options));
+  GAMHAL_TRY(cuda::settle_routes(*context, options.kernels));
   return std::make_shared<cuda::Backend>(context, options.copy_threads);
 }
 

@@ -8,6 +8,7 @@ cuda_sources += files(
   'errors.cpp',
   'failure_log.cpp',
   'memory_pool.cpp',
+  'routes.cpp',
   'side_stream.cpp',
   'vendor.cpp',
 )

@@ -50,6 +50,10 @@ struct RefinementTuning {
   Index pays_from = 8192;
   /// A step grows as n² and a factorization as n³: the direct solve takes one step's time for this many rows.
   double rows_per_step = 420;
+  /// Where fp64 is slow, the card's rates decide instead, with these estimates: the seconds that a step's launches and
+  /// wait take, and the steps of a usual solve, with the rounding of A and the last residual.
+  double step_latency = 1e-4;
+  double usual_steps = 6;
 };
 
 struct PivotingTuning {
@@ -67,7 +71,7 @@ struct DesignTuning {
   /// The blocks of a product share launches until their partial sums take this many elements: 768 MiB.
   Index batch_elements = Index{3} << 25;
   /// Tables of this many elements stay in the L2 cache while all the rows look them up.
-  Index cached_elements = Index{3} << 20;
+  Index cached_elements = Index{2} << 20;
   /// A sum is cut into pieces of rows until it has work for this many warps.
   Index warps = 4096;
 };

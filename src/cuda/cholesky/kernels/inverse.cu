@@ -31,7 +31,7 @@ __device__ DeviceView<double> upper_tile(const InverseJob& job, int row, int col
 
 /// sum += Σₖ U(row, k) B(k)ᵀ over [first, end), a run of evenly stored tiles at a time. `right(k)` gives B from tile k
 /// on.
-template <class Right>
+template <int Stages, class Right>
 __device__ __forceinline__ void add_products(RegisterTile& sum, const InverseJob& job, int row, int first, int end,
                                              const Right& right) {
   const int last = static_cast<int>(tiles_of(job)) - 1;
@@ -39,13 +39,14 @@ __device__ __forceinline__ void add_products(RegisterTile& sum, const InverseJob
     const int count = first == row || first == last ? 1 : min(end, last) - first;
     const auto left = upper_tile(job, row, first);
     __syncthreads();
-    tile::accumulate<tile::Fp64Product, threads>(sum, Columns{ptx::dynamic_shared<double>()}, band_of(left),
-                                                 right(first), 0, count * side);
+    tile::accumulate<tile::Fp64Product, threads, Stages>(sum, Columns{ptx::dynamic_shared<double>()}, band_of(left),
+                                                         right(first), 0, count * side);
     first += count;
   }
 }
 
 /// Tickets go column by column, so a tile waits only for lower ones.
+template <int Stages>
 __global__ void __launch_bounds__(threads, 2) invert_tile(const __grid_constant__ InverseJob job) {
   int* const counters = reinterpret_cast<int*>(counters_of(job));
   const auto place = LowerPlace::numbered(tile::take_ticket(counters));
@@ -55,9 +56,9 @@ __global__ void __launch_bounds__(threads, 2) invert_tile(const __grid_constant_
   const auto band_from = [&](int k) {
     return band_of(job.lower.block(top, Index{k} * side, tile::extent(job.lower.rows, top), side));
   };
-  tile::solve_inverse_tile<double>(
+  tile::solve_inverse_tile<double, Stages>(
       job.lower, row, col, counters + 1 + row, upper_tile(job, row, col),
-      [&](RegisterTile& sum, int first, int end) { add_products(sum, job, row, first, end, band_from); });
+      [&](RegisterTile& sum, int first, int end) { add_products<Stages>(sum, job, row, first, end, band_from); });
 }
 
 /// The longest sums come first.
@@ -65,8 +66,8 @@ __global__ void __launch_bounds__(threads, 3) multiply_tile(const __grid_constan
   const auto place = LowerPlace::numbered(static_cast<int>(blockIdx.x));
   if (grid_thread_id() == 0) report_failed_factor(job.reporter, 0);
   RegisterTile sum{};
-  add_products(sum, job, place.row, place.row, static_cast<int>(tiles_of(job)),
-               [&](int k) { return band_of(upper_tile(job, place.col, k)); });
+  add_products<tile::full_stages>(sum, job, place.row, place.row, static_cast<int>(tiles_of(job)),
+                                  [&](int k) { return band_of(upper_tile(job, place.col, k)); });
   bool finite = true;
   sum.for_each([&](double value, int i, int j) {
     const Index row = Index{place.row} * side + i;
@@ -79,6 +80,11 @@ __global__ void __launch_bounds__(threads, 3) multiply_tile(const __grid_constan
   if (__syncthreads_or(finite ? 0 : 1) != 0 && thread_id() == 0) report_not_finite(job.reporter);
 }
 
+template <int Stages>
+cudaError_t invert_tiles(cudaStream_t stream, dim3 grid, const InverseJob& job) {
+  return launch(invert_tile<Stages>, {stream, grid, threads, tile::inverse_shared_bytes<double, Stages>}, job);
+}
+
 }  // namespace
 
 cudaError_t invert_factor(cudaStream_t stream, const InverseJob& job) {
@@ -86,8 +92,8 @@ cudaError_t invert_factor(cudaStream_t stream, const InverseJob& job) {
   const Index tiles = tiles_of(job);
   const dim3 grid(static_cast<unsigned>(tiles * (tiles + 1) / 2));
   cudaError_t status = cudaMemsetAsync(counters_of(job), 0, static_cast<std::size_t>(1 + tiles) * sizeof(int), stream);
-  if (status == cudaSuccess)
-    status = launch(invert_tile, {stream, grid, threads, tile::inverse_shared_bytes<double>}, job);
+  const auto invert = job.short_pipeline ? invert_tiles<tile::short_stages> : invert_tiles<tile::full_stages>;
+  if (status == cudaSuccess) status = invert(stream, grid, job);
   if (status == cudaSuccess) status = launch(multiply_tile, {stream, grid, threads, ring_bytes}, job);
   return status;
 }

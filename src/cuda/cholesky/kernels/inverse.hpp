@@ -16,6 +16,7 @@ struct InverseJob {
   DeviceView<double> out;
   double* workspace;  ///< Of `inverse_workspace_elements`.
   Reporter reporter;
+  bool short_pipeline;
 };
 
 /// Two columns of tiles, then a ticket counter and a counter for each row of tiles.

@@ -22,6 +22,7 @@ struct SweepJob {
   /// If given, the flags of the `factor_tiles` that was queued just before. The forward sweep then runs beside it, and
   /// follows it row by row.
   int* factor_flags = nullptr;
+  bool short_pipeline = false;  ///< For `solve_by_tiles`.
 };
 
 /// Right-hand sides that share one pass over L. A wide pass has a slower chain, so two go side by side.

@@ -67,7 +67,7 @@ __device__ __forceinline__ bool store_negated(const tile::RegisterTile<double>& 
 }
 
 /// Tasks go tile of unknowns by tile of unknowns. One for each member comes first, for its status and log-determinant.
-template <class T>
+template <class T, int Stages>
 __global__ void __launch_bounds__(threads, 2) solve_tile(const __grid_constant__ Sweep<T> job) {
   const auto batch = static_cast<int>(job.lower.batch);
   const int ticket = tile::take_ticket(job.counters) - batch;
@@ -86,7 +86,7 @@ __global__ void __launch_bounds__(threads, 2) solve_tile(const __grid_constant__
   const int size = tile::extent(job.lower.rows, left);
 
   const tile::Columns<T> ring{ptx::dynamic_shared<T>()};
-  const tile::Columns<T> diagonal = ring.from(tile::Pipeline<T>::columns);
+  const tile::Columns<T> diagonal = ring.from(tile::Pipeline<T, Stages>::columns);
   if (job.factor_flags != nullptr)
     wait_for_factor(TileFlags::of(job.factor_flags, job.lower.rows, member).factored(step), side);
   load_diagonal(diagonal, job.lower.member(member).block(left, left, size, size));
@@ -109,7 +109,8 @@ __global__ void __launch_bounds__(threads, 2) solve_tile(const __grid_constant__
     if (done == step) break;
     const int ready = tile::wait_for(finished, done + 1, finished, done + 1);
     const int end = done < older ? min(ready, older) : step;
-    tile::accumulate<tile::Fp64Product, threads>(x, ring, known, band, done * side, end * side, tile::NoLift{}, settle);
+    tile::accumulate<tile::Fp64Product, threads, Stages>(x, ring, known, band, done * side, end * side, tile::NoLift{},
+                                                         settle);
     done = end;
   }
 
@@ -123,22 +124,24 @@ __global__ void __launch_bounds__(threads, 2) solve_tile(const __grid_constant__
   }
 }
 
-template <class T>
+template <class T, int Stages>
 cudaError_t launch_sweep(cudaStream_t stream, const Sweep<T>& job) {
   const Index tasks = job.lower.batch * (1 + ceil_div(job.lower.rows, side) * ceil_div(job.x_transposed.rows, side));
-  const Launch shape{stream, dim3(static_cast<unsigned>(tasks)), threads, tile::inverse_shared_bytes<T>};
-  return launch(solve_tile<T>, beside_factorization(shape, job.factor_flags), job);
+  const Launch shape{stream, dim3(static_cast<unsigned>(tasks)), threads, tile::inverse_shared_bytes<T, Stages>};
+  return launch(solve_tile<T, Stages>, beside_factorization(shape, job.factor_flags), job);
 }
 
 }  // namespace
 
 template <class T>
 cudaError_t solve_by_tiles(cudaStream_t stream, const SweepJob<T>& job) {
+  constexpr int fewest_stages = sizeof(T) == sizeof(double) ? tile::short_stages : tile::full_stages;
+  const auto run = job.short_pipeline ? launch_sweep<T, fewest_stages> : launch_sweep<T, tile::full_stages>;
   Sweep<T> sweep{
       job.lower,    job.b.transposed(), job.x.transposed(), job.logdet, reinterpret_cast<int*>(job.workspace),
       job.reporter, job.factor_flags};
   if (job.sweeps.forward) {
-    const cudaError_t status = launch_sweep(stream, sweep);
+    const cudaError_t status = run(stream, sweep);
     if (status != cudaSuccess || !job.sweeps.back) return status;
     sweep.b_transposed = sweep.x_transposed;
     sweep.logdet = {};
@@ -148,7 +151,7 @@ cudaError_t solve_by_tiles(cudaStream_t stream, const SweepJob<T>& job) {
   sweep.lower = with_columns_reversed(with_columns_reversed(job.lower).transposed());
   sweep.b_transposed = with_columns_reversed(sweep.b_transposed);
   sweep.x_transposed = with_columns_reversed(sweep.x_transposed);
-  return launch_sweep(stream, sweep);
+  return run(stream, sweep);
 }
 
 template cudaError_t solve_by_tiles(cudaStream_t, const SweepJob<float>&);

@@ -332,7 +332,9 @@ cudaError_t launch_tiles(cudaStream_t stream, const TileJob<T>& job) {
   const Index tasks = tickets_before(job.end_col) - tickets_before(job.first_col) - tasks_before(done, done);
   if (tasks == 0) return cudaSuccess;
   constexpr std::size_t shared_bytes = sizeof(T) * Worker<Product>::shared_columns * tile::Columns<T>::stride;
-  const auto crowding_out = [](int resident) { return (std::size_t{228} << 10U) / (resident + 1); };
+  const auto crowding_out = [&](int resident) {
+    return std::max(std::size_t{shared_bytes}, (job.shared_room + 1024) / (resident + 1));
+  };
   const std::size_t asked = job.most_resident == 0 ? shared_bytes : crowding_out(job.most_resident);
   return launch(factor_tile<Product>, {stream, dim3(static_cast<unsigned>(tasks)), threads, asked, crowding_out(1)},
                 job);

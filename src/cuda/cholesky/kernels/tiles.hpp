@@ -36,6 +36,7 @@ struct TileJob {
   PanelHalves halves{};  ///< In fp32 only.
   /// If 1 or 2, each block asks for enough shared memory that no more than this share a multiprocessor.
   int most_resident = 0;
+  std::size_t shared_room = 0;  ///< The most that a block may have, which is 1 KiB less than a multiprocessor's.
 };
 
 /// The counters of a row of tiles have a cache line to themselves, since many blocks poll them.

@@ -19,9 +19,14 @@ struct GramJob {
   double* parts;  ///< Workspace for `splits * gram::fold` partial sums.
   int* pace;      ///< Workspace of `gram::pace_words`; null to let the blocks drift apart.
   int multiprocessors;
+  bool loader_warps;  ///< Whether to use the kernel for Hopper.
   Reporter reporter;
 };
 
 cudaError_t form_gram(cudaStream_t stream, const GramJob& job);
+
+namespace gram {
+cudaError_t sum_parts_with_loaders(cudaStream_t stream, const GramJob& job);
+}
 
 }  // namespace gamhal::cuda

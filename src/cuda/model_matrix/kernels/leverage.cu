@@ -28,8 +28,6 @@ struct Slab {
   Pair t[squares][2][2][warp_size];
 };
 
-using Ring = SlabRing<Slab>;
-
 /// A block owns one slab of T.
 __global__ void __launch_bounds__(threads) pack_triangle(const __grid_constant__ LeverageJob job) {
   const Index p = job.m.rows;
@@ -98,9 +96,11 @@ class Loader {
   int slab_;
 };
 
-template <int Width>
+template <int Width, int Slots>
 class Worker {
  public:
+  using Ring = SlabRing<Slab, 128, Slots>;
+
   __device__ explicit Worker(const LeverageJob& job) : job_(job), loader_(job) {}
 
   __device__ __forceinline__ void run() {
@@ -201,9 +201,16 @@ class Worker {
   Ring ring_;
 };
 
-template <int Width>
+template <int Width, int Slots>
 __global__ void __launch_bounds__(threads, 1) sum_leverages(const __grid_constant__ LeverageJob job) {
-  Worker<Width>(job).run();
+  Worker<Width, Slots>(job).run();
+}
+
+template <int Slots>
+cudaError_t launch_sums(cudaStream_t stream, const LeverageJob& job) {
+  const dim3 grid(static_cast<unsigned>(std::min<Index>(job.blocks, ceil_div(job.x.rows, side))));
+  return launch(has_aligned_columns(job.x) ? sum_leverages<2, Slots> : sum_leverages<1, Slots>,
+                {stream, grid, threads, Worker<1, Slots>::Ring::shared_bytes}, job);
 }
 
 }  // namespace
@@ -213,9 +220,7 @@ cudaError_t form_leverages(cudaStream_t stream, const LeverageJob& job) {
                    static_cast<unsigned>(ceil_div(job.x.cols, side)));
   const cudaError_t status = launch(pack_triangle, {stream, slabs, threads}, job);
   if (status != cudaSuccess) return status;
-  const dim3 grid(static_cast<unsigned>(std::min<Index>(job.blocks, ceil_div(job.x.rows, side))));
-  return launch(has_aligned_columns(job.x) ? sum_leverages<2> : sum_leverages<1>,
-                {stream, grid, threads, Ring::shared_bytes}, job);
+  return job.deep_ring ? launch_sums<6>(stream, job) : launch_sums<4>(stream, job);
 }
 
 }  // namespace gamhal::cuda

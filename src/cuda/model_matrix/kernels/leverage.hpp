@@ -13,6 +13,7 @@ struct LeverageJob {
   DeviceView<double> out;
   double* packed;  ///< Workspace of `leverage::packed_elements`.
   int blocks;      ///< One for each multiprocessor.
+  bool deep_ring;  ///< Whether there is room for six slabs, in place of four.
   Reporter reporter;
 };
 

@@ -16,6 +16,10 @@ inline bool has_aligned_columns(DeviceView<const double> x) {
 /// epsilon each.
 inline constexpr Index longest_run = 1024;
 
+/// Of shared memory, for the Gram and leverage kernels; and for their forms with loader warps and with a deeper ring.
+inline constexpr std::size_t least_shared_kib = 136;
+inline constexpr std::size_t ample_shared_kib = 210;
+
 namespace gram {
 
 inline constexpr int side = 64;   ///< Of a tile of the result.

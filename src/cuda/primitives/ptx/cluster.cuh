@@ -17,15 +17,10 @@ namespace gamhal::cuda::ptx {
 /// Larger clusters must be asked for, and not every GPU has room for them.
 inline constexpr int portable_cluster_blocks = 8;
 
-/// The most blocks of this shape that a cluster can have on this GPU. It is 0 if the code that the GPU would run was
-/// compiled for an architecture without clusters.
+/// The most blocks of this shape that a cluster can have, on a GPU that has clusters.
 template <class Job>
 cudaError_t find_largest_cluster(void (*kernel)(Job), const Launch& shape, int& blocks) {
-  blocks = 0;
-  cudaFuncAttributes attributes{};
-  cudaError_t status = cudaFuncGetAttributes(&attributes, kernel);
-  if (status != cudaSuccess || attributes.ptxVersion < 90) return status;
-  status = cudaFuncSetAttribute(kernel, cudaFuncAttributeNonPortableClusterSizeAllowed, 1);
+  cudaError_t status = cudaFuncSetAttribute(kernel, cudaFuncAttributeNonPortableClusterSizeAllowed, 1);
   if (status != cudaSuccess) return status;
   status = cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                 static_cast<int>(shape.most_shared_bytes));

@@ -28,14 +28,18 @@ __device__ __forceinline__ void mma_16x8x8(double (&c)[4], const double (&a)[4],
 #endif
 }
 
-/// The same for A of 16 × 16 and B of 16 × 8, whose further elements follow in the same order. Needs compute capability
-/// 9.0.
+/// The same for A of 16 × 16 and B of 16 × 8, whose further elements follow in the same order.
 __device__ __forceinline__ void mma_16x8x16(double (&c)[4], const double (&a)[8], const double (&b)[4]) {
+#if __CUDA_ARCH__ >= 900
   asm("mma.sync.aligned.m16n8k16.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5, %6, %7, %8, %9, %10, %11}, "
       "{%12, %13, %14, %15}, {%0, %1, %2, %3};"
       : "+d"(c[0]), "+d"(c[1]), "+d"(c[2]), "+d"(c[3])
       : "d"(a[0]), "d"(a[1]), "d"(a[2]), "d"(a[3]), "d"(a[4]), "d"(a[5]), "d"(a[6]), "d"(a[7]), "d"(b[0]), "d"(b[1]),
         "d"(b[2]), "d"(b[3]));
+#else
+  mma_16x8x8(c, {a[0], a[1], a[2], a[3]}, {b[0], b[1]});
+  mma_16x8x8(c, {a[4], a[5], a[6], a[7]}, {b[2], b[3]});
+#endif
 }
 
 /// As `mma_16x8x8`, in TF32: the operands are fp32 bits, whose low 13 are ignored. The sum is truncated, not rounded.

@@ -8,11 +8,10 @@
 namespace gamhal::cuda::tile {
 
 /// The shared memory of a long product: a ring of slabs, each some columns of A and the same columns of B.
-template <class T>
+template <class T, int Stages = full_stages>
 struct Pipeline {
   static constexpr int depth = 16;  ///< Columns in a slab.
-  static constexpr int stages = 4;
-  static constexpr int columns = stages * 2 * depth;
+  static constexpr int columns = Stages * 2 * depth;
 };
 
 /// Of a column-major matrix whose columns are 16-byte aligned.

@@ -7,8 +7,9 @@
 namespace gamhal::cuda::tile {
 
 /// The ring of `accumulate`, and then a diagonal tile.
-template <class T>
-inline constexpr std::size_t inverse_shared_bytes = sizeof(T) * Columns<T>::stride * (Pipeline<T>::columns + side);
+template <class T, int Stages = full_stages>
+inline constexpr std::size_t inverse_shared_bytes =
+    sizeof(T) * Columns<T>::stride * (Pipeline<T, Stages>::columns + side);
 
 template <class T>
 __device__ Band<std::remove_const_t<T>> band_of(DeviceView<T> v) {
@@ -18,12 +19,12 @@ __device__ Band<std::remove_const_t<T>> band_of(DeviceView<T> v) {
 /// Writes tile (row, col) of U, with zeros beyond L. `finished` counts the row's columns of tiles, and those to the
 /// left must belong to blocks that are running or done. `add_products(sum, first, end)` adds U(row, k) L(col, k)ᵀ over
 /// those k.
-template <class T, class AddProducts>
+template <class T, int Stages = full_stages, class AddProducts>
 __device__ __forceinline__ void solve_inverse_tile(DeviceView<const T> lower, int row, int col, int* finished,
                                                    DeviceView<T> target, const AddProducts& add_products) {
   const Index corner = Index{col} * side;
   const int size = extent(lower.rows, corner);
-  const Columns<T> diagonal = Columns<T>{ptx::dynamic_shared<T>()}.from(Pipeline<T>::columns);
+  const Columns<T> diagonal = Columns<T>{ptx::dynamic_shared<T>()}.from(Pipeline<T, Stages>::columns);
   start_gather<block_threads>(diagonal, lower.block(corner, corner, size, size), true);
   finish_loads();
   extend_with_identity(diagonal, size);

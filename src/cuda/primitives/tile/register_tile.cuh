@@ -88,14 +88,14 @@ class BlockedSum {
 
 /// sum += A Bᵀ over columns [first, end), in whole slabs. `reached(col)` is called once the columns before `col` are
 /// in the sum. The block must be synchronized before.
-template <class Product, int Threads, class T, class Operand, class AnyLift = NoLift, class Reached = Nothing>
+template <class Product, int Threads, int Stages = full_stages, class T, class Operand, class AnyLift = NoLift,
+          class Reached = Nothing>
 __device__ __forceinline__ void accumulate(RegisterTile<typename Product::Value>& sum, Columns<T> ring,
                                            const Operand& a, const Operand& b, int first, int end,
                                            const AnyLift& lift = {}, const Reached& reached = {}) {
   using Value = typename Product::Value;
   constexpr int depth = Pipeline<T>::depth;
-  constexpr int stages = Pipeline<T>::stages;
-  const auto slab = [&](int col) { return ring.from(col / depth % stages * 2 * depth); };
+  const auto slab = [&](int col) { return ring.from(col / depth % Stages * 2 * depth); };
   const auto start = [&](int col) {
     if (col < end) {
       a.template start<Threads>(slab(col), col);
@@ -104,12 +104,12 @@ __device__ __forceinline__ void accumulate(RegisterTile<typename Product::Value>
     ptx::commit_copies();
   };
 #pragma unroll 1
-  for (int col = first - (stages - 1) * depth; col < end; col += depth) {
+  for (int col = first - (Stages - 1) * depth; col < end; col += depth) {
     if (col >= first) {
-      ptx::wait_copies<stages - 2>();
+      ptx::wait_copies<Stages - 2>();
       __syncthreads();
     }
-    start(col + (stages - 1) * depth);
+    start(col + (Stages - 1) * depth);
     if (col < first) continue;
     const Columns<T> current = slab(col);
 #pragma unroll

@@ -9,7 +9,7 @@
 
 namespace gamhal::cuda::qr {
 
-/// The shared memory of a block that applies block reflectors. In memory, a `WarpSpace` for each warp follows.
+/// The shared memory of the left-looking kernel. In memory, a `WarpSpace` for each warp follows.
 template <class T>
 struct alignas(128) BlockSpace {
   struct WarpSpace {
@@ -26,6 +26,17 @@ struct alignas(128) BlockSpace {
 
   static constexpr std::size_t bytes(int warps) { return sizeof(BlockSpace) + warps * sizeof(WarpSpace); }
   [[nodiscard]] __device__ WarpSpace& of_warp(int warp) { return reinterpret_cast<WarpSpace*>(this + 1)[warp]; }
+};
+
+static_assert(BlockSpace<float>::bytes(max_warps) == left_looking_bytes(sizeof(float), max_warps));
+static_assert(BlockSpace<double>::bytes(max_warps) == left_looking_bytes(sizeof(double), max_warps));
+
+/// The shared memory of a full block that applies one block reflector. The squares are the warps' parts of W; or M, W
+/// and Z.
+template <class T, int Squares = 3>
+struct UpdateSpace {
+  T v[max_warps][tiles_per_warp * tile_elements];
+  T squares[Squares][tile_elements];
 };
 
 struct PairSum {

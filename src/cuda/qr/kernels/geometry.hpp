@@ -31,13 +31,25 @@ struct ClusterShape {
 };
 
 /// The fewest blocks that have at most `rows_per_block` each. They get the fewest warps, or if `spread`, as many as
-/// they can use.
-constexpr ClusterShape cluster_for(Index rows, Index rows_per_block, bool spread) {
+/// they can use, up to `most_warps`.
+constexpr ClusterShape cluster_for(Index rows, Index rows_per_block, bool spread, int most_warps = max_warps) {
   const Index tiles = ceil_div(rows, tile_size);
   int ranks = 1;
   while (ranks * rows_per_block < rows) ranks *= 2;
   const Index warps = ceil_div(tiles, spread ? ranks : ranks * tiles_per_warp);
-  return {ranks, static_cast<int>(warps < max_warps ? warps : max_warps)};
+  return {ranks, static_cast<int>(warps < most_warps ? warps : most_warps)};
+}
+
+/// The shared memory of the left-looking kernel.
+constexpr Index left_looking_bytes(Index element_bytes, int warps) {
+  constexpr Index reduction_elements = 672;
+  return round_up((3 * tile_elements + reduction_elements) * element_bytes + 32, 128) +
+         element_bytes * warps * (tiles_per_warp + 1) * tile_elements;
+}
+
+/// That of a blocked update, in which this many warps hold their parts of W at once: all, or half.
+constexpr Index update_bytes(Index element_bytes, int parts) {
+  return element_bytes * (max_warps * tiles_per_warp + parts) * tile_elements;
 }
 
 /// Where a member's packed panel starts, in elements. A panel is one copy of T for each rank, then its tiles of V.

@@ -83,11 +83,11 @@ cudaError_t multiply_short(cudaStream_t stream, DeviceView<const T> qr, DeviceVi
 template <class T>
 cudaError_t solve_short(cudaStream_t stream, DeviceView<const T> tau, DeviceView<T> b, const Substitution<T>& job);
 
-// For compute capability 9.0.
+// For the tuned routes.
 
-/// The most blocks in a cluster on this GPU, or 0 if the library was built only for an older architecture.
+/// The most blocks of this many warps that a cluster can have, on a GPU that has clusters.
 template <class T>
-cudaError_t find_largest_cluster(int& blocks);
+cudaError_t find_largest_cluster(int warps, int& blocks);
 
 /// Factors members of at most 32 × 32 with a lane for each column, and resets their status.
 template <class T>
@@ -115,6 +115,7 @@ struct LeftLookingJob {
   DeviceView<T> a;  ///< At most `cluster_rows` rows.
   DeviceView<T> tau;
   ClusterShape cluster;
+  int most_warps;  ///< That the GPU has shared memory for.
   T* packed;
   Index packed_stride;
   int* counters;  ///< Zeros: the tickets, then one for each rank of each member.
@@ -151,6 +152,7 @@ struct Update {
   bool transpose;
   T* scratch;  ///< `update_scratch` elements for each member.
   Index enough_blocks;
+  bool in_two_turns;  ///< Whether there is shared memory for only half of the warps' parts of W.
   Skipped skipped;
 };
 

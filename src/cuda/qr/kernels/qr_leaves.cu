@@ -72,8 +72,9 @@ __global__ void __launch_bounds__(block_threads, resident_blocks<T>) reduce_leaf
 
 template <class T>
 __global__ void __launch_bounds__(block_threads, resident_blocks<T>) expand_leaf(Reduction<T> job) {
-  auto& space = *ptx::dynamic_shared<BlockSpace<T>>();
-  auto& own = space.of_warp(warp_id());
+  auto& space = *ptx::dynamic_shared<UpdateSpace<T>>();
+  T* const v = space.v[warp_id()];
+  auto& [m, w, z] = space.squares;
   const Leaf<T> leaf(job);
   if (job.skipped.has(leaf.member)) return;
   if (leaf.is_top()) {
@@ -87,9 +88,9 @@ __global__ void __launch_bounds__(block_threads, resident_blocks<T>) expand_leaf
 #pragma unroll
   for (int k = 0; k < tile_size / max_warps; ++k) {
     const int j = warp_id() + k * max_warps;
-    space.m[m_index(j, lane_id())] = lane_id() < leaf.width() && j < leaf.width() ? leaf.t(lane_id(), j) : T{0};
+    m[m_index(j, lane_id())] = lane_id() < leaf.width() && j < leaf.width() ? leaf.t(lane_id(), j) : T{0};
   }
-  pack_tiles(held, own.v);
+  pack_tiles(held, v);
 
   const int count = held.count;
   held = {};
@@ -97,13 +98,13 @@ __global__ void __launch_bounds__(block_threads, resident_blocks<T>) expand_leaf
     leaf.in_stack().load(held.tiles[0], 0);
     held.tiles[0].scale(reflector_gain);
     held.count = 1;
-    Products<T>::project(held, own.v, own.w);
+    Products<T>::project(held, v, w);
   }
   __syncthreads();
-  Products<T>::make_z(space.m, space.of_warp(0).w, warp_id(), space.z);
+  Products<T>::make_z(m, w, warp_id(), z);
   __syncthreads();
   held.count = count;
-  Products<T>::subtract(held, own.v, space.z, [](int) {});
+  Products<T>::subtract(held, v, z, [](int) {});
 #pragma unroll
   for (auto& tile : held.tiles) tile.scale(T{1} / reflector_gain);
   window.store(held, warp_id(), max_warps);
@@ -123,7 +124,7 @@ cudaError_t reduce_leaves(cudaStream_t stream, const Reduction<T>& job) {
 
 template <class T>
 cudaError_t expand_leaves(cudaStream_t stream, const Reduction<T>& job) {
-  return launch(expand_leaf<T>, {stream, leaf_grid(job), block_threads, BlockSpace<T>::bytes(max_warps)}, job);
+  return launch(expand_leaf<T>, {stream, leaf_grid(job), block_threads, sizeof(UpdateSpace<T>)}, job);
 }
 
 template cudaError_t reduce_leaves(cudaStream_t, const Reduction<float>&);

@@ -198,8 +198,8 @@ __global__ void __launch_bounds__(block_threads, resident_blocks<T>) factor_bloc
 }  // namespace
 
 template <class T>
-cudaError_t find_largest_cluster(int& blocks) {
-  const Launch shape{nullptr, dim3(max_ranks), block_threads, BlockSpace<T>::bytes(max_warps)};
+cudaError_t find_largest_cluster(int warps, int& blocks) {
+  const Launch shape{nullptr, dim3(max_ranks), warps * warp_size, BlockSpace<T>::bytes(warps)};
   return ptx::find_largest_cluster(factor_block_column<T, true>, shape, blocks);
 }
 
@@ -207,13 +207,13 @@ template <class T>
 cudaError_t factor_left_looking(cudaStream_t stream, const LeftLookingJob<T>& job) {
   const auto clusters = static_cast<unsigned>(job.a.batch * ceil_div(job.a.cols, tile_size));
   const Launch shape{stream, dim3(clusters), job.cluster.warps * warp_size, BlockSpace<T>::bytes(job.cluster.warps),
-                     BlockSpace<T>::bytes(max_warps)};
+                     BlockSpace<T>::bytes(job.most_warps)};
   return ptx::launch_clusters(job.cluster.ranks > 1 ? factor_block_column<T, true> : factor_block_column<T, false>,
                               shape, job.cluster.ranks, job);
 }
 
-template cudaError_t find_largest_cluster<float>(int&);
-template cudaError_t find_largest_cluster<double>(int&);
+template cudaError_t find_largest_cluster<float>(int, int&);
+template cudaError_t find_largest_cluster<double>(int, int&);
 template cudaError_t factor_left_looking(cudaStream_t, const LeftLookingJob<float>&);
 template cudaError_t factor_left_looking(cudaStream_t, const LeftLookingJob<double>&);
 

@@ -73,17 +73,19 @@ __device__ __forceinline__ void prefetch_block(DeviceView<T> c, Index top, int b
   if (block_column >= 0 && Index{block_column} * tile_size < c.cols) block_window(c, top, block_column).prefetch();
 }
 
-template <class T>
+/// The warps write their parts of W `AtOnce`, as the shared memory allows. The sums are the same either way.
+template <class T, int AtOnce>
 __global__ void __launch_bounds__(block_threads, resident_blocks<T>) project(Update<T> job, Sums<T> sums, Share share) {
+  static_assert(sizeof(UpdateSpace<T, AtOnce>) == update_bytes(sizeof(T), AtOnce));
   if (job.skipped.has(blockIdx.z)) return;
-  auto& space = *ptx::dynamic_shared<BlockSpace<T>>();
-  auto& own = space.of_warp(warp_id());
+  auto& space = *ptx::dynamic_shared<UpdateSpace<T, AtOnce>>();
+  T* const v = space.v[warp_id()];
   const Index first_top = Index{share.row_group()} * block_rows;
   for (Index top = first_top; top < job.c.rows; top += Index{share.row_groups} * block_rows) {
     WarpTiles<T> held;
     load_reflectors(block_window(job.panel, top, 0), top == 0, held);
     prefetch_block(job.c, top, sums.block_columns - share.first_block_column());
-    pack_tiles(held, own.v);
+    pack_tiles(held, v);
     // Vᵀ V comes first, while V is still in the registers.
     for (int index = sums.block_columns - share.first_block_column(); index >= 0; index -= share.block_column_step()) {
       if (index == sums.block_columns) {
@@ -92,14 +94,22 @@ __global__ void __launch_bounds__(block_threads, resident_blocks<T>) project(Upd
       } else {
         block_window(job.c, top, index).load(held, warp_id(), max_warps);
       }
-      __syncthreads();
-      prefetch_block(job.c, top, index - share.block_column_step());
-      Products<T>::project(held, own.v, own.w);
-      __syncthreads();
+      Pair<T> sum[slice_count / max_warps];
 #pragma unroll
-      for (int k = 0; k < slice_count; k += max_warps) {
-        const Pair<T> sum = sum_over_warps(slice_of(space.of_warp(0).w, k + warp_id()), max_warps);
-        sums.add(slice_of(sums.part(index, share.row_group()), k + warp_id()), sum, top == first_top);
+      for (int turn = 0; turn < max_warps / AtOnce; ++turn) {
+        __syncthreads();
+        if (turn == 0) prefetch_block(job.c, top, index - share.block_column_step());
+        if (AtOnce == max_warps || warp_id() / AtOnce == turn)
+          Products<T>::project(held, v, space.squares[warp_id() % AtOnce]);
+        __syncthreads();
+#pragma unroll
+        for (int k = 0; k < slice_count / max_warps; ++k) {
+          const int slice = k * max_warps + warp_id();
+          const Pair<T> part = fold_rows(slice_of(space.squares[0], slice), AtOnce, tile_elements / 2, PairSum{});
+          sum[k] = turn == 0 ? part : PairSum{}(sum[k], part);
+          if (turn + 1 < max_warps / AtOnce) continue;
+          sums.add(slice_of(sums.part(index, share.row_group()), slice), sum[k], top == first_top);
+        }
       }
     }
   }
@@ -143,8 +153,9 @@ template <class T>
 __global__ void __launch_bounds__(block_threads, resident_blocks<T>)
     subtract(Update<T> job, Sums<T> sums, Share share) {
   if (job.skipped.has(blockIdx.z)) return;
-  auto& space = *ptx::dynamic_shared<BlockSpace<T>>();
-  auto& own = space.of_warp(warp_id());
+  auto& space = *ptx::dynamic_shared<UpdateSpace<T>>();
+  T* const v = space.v[warp_id()];
+  auto& [m, w, z] = space.squares;
   // From the bottom up, since those are the rows that the projection left in the cache.
   const Index top = (Index{share.row_groups} - 1 - share.row_group()) * block_rows;
   WarpTiles<T> held;
@@ -152,19 +163,18 @@ __global__ void __launch_bounds__(block_threads, resident_blocks<T>)
   prefetch_block(job.c, top, share.first_block_column());
 #pragma unroll
   for (int k = 0; k < tile_elements; k += block_threads)
-    space.m[k + thread_id()] = sums.total(sums.block_columns)[k + thread_id()];
-  pack_tiles(held, own.v);
+    m[k + thread_id()] = sums.total(sums.block_columns)[k + thread_id()];
+  pack_tiles(held, v);
   for (int index = share.first_block_column(); index < sums.block_columns; index += share.block_column_step()) {
     const Window<T> window = block_window(job.c, top, index);
     window.load(held, warp_id(), max_warps);
 #pragma unroll
-    for (int k = 0; k < tile_elements; k += block_threads)
-      space.w[k + thread_id()] = sums.total(index)[k + thread_id()];
+    for (int k = 0; k < tile_elements; k += block_threads) w[k + thread_id()] = sums.total(index)[k + thread_id()];
     __syncthreads();
-    Products<T>::make_z(space.m, space.w, warp_id(), space.z);
+    Products<T>::make_z(m, w, warp_id(), z);
     __syncthreads();
     prefetch_block(job.c, top, index + share.block_column_step());
-    Products<T>::subtract(held, own.v, space.z, [](int) {});
+    Products<T>::subtract(held, v, z, [](int) {});
     window.store(held, warp_id(), max_warps);
   }
 }
@@ -173,7 +183,6 @@ __global__ void __launch_bounds__(block_threads, resident_blocks<T>)
 
 template <class T>
 cudaError_t update_blocked(cudaStream_t stream, const Update<T>& job) {
-  constexpr std::size_t shared = BlockSpace<T>::bytes(max_warps);
   const Index members = job.c.batch;
   const Sums<T> sums{job.scratch, static_cast<int>(ceil_div(job.c.cols, tile_size)),
                      static_cast<int>(row_groups(job.c.rows)), compensates(job.c.rows)};
@@ -181,20 +190,23 @@ cudaError_t update_blocked(cudaStream_t stream, const Update<T>& job) {
     return dim3(static_cast<unsigned>(blocks), 1, static_cast<unsigned>(members));
   };
 
-  const auto launch_shared = [&](auto kernel, Index groups) {
+  const auto launch_shared = [&](auto kernel, Index groups, std::size_t shared) {
     const Share share = Share::of(groups, sums.block_columns, members, job.enough_blocks);
     const dim3 grid = by_members(static_cast<int>(share.row_groups * share.column_groups));
     return launch(kernel, {stream, grid, block_threads, shared}, job, sums, share);
   };
 
-  cudaError_t error = launch_shared(project<T>, sums.groups);
+  constexpr int half = max_warps / 2;
+  cudaError_t error = job.in_two_turns
+                          ? launch_shared(project<T, half>, sums.groups, sizeof(UpdateSpace<T, half>))
+                          : launch_shared(project<T, max_warps>, sums.groups, sizeof(UpdateSpace<T, max_warps>));
   if (error == cudaSuccess && sums.groups > 1) {
     error = launch(add_parts<T>, {stream, by_members((sums.block_columns + 1) * tile_size), block_threads}, sums,
                    job.skipped);
   }
   if (error == cudaSuccess) error = launch(make_m<T>, {stream, by_members(1), block_threads}, job, sums);
   if (error != cudaSuccess) return error;
-  return launch_shared(subtract<T>, ceil_div(job.c.rows, block_rows));
+  return launch_shared(subtract<T>, ceil_div(job.c.rows, block_rows), sizeof(UpdateSpace<T>));
 }
 
 template cudaError_t update_blocked(cudaStream_t, const Update<float>&);

@@ -6,6 +6,7 @@
 #include <array>
 #include <cstddef>
 #include <functional>
+#include <string_view>
 
 // NOLINTBEGIN(readability-identifier-naming, cppcoreguidelines-avoid-non-const-global-variables): CUDA's built-ins.
 extern uint3 threadIdx;
@@ -27,6 +28,9 @@ void run_grid(const cudaLaunchConfig_t& config, const std::function<void()>& bod
 
 /// Prints the fault, with the block, the thread and its call stack if a grid is running, and aborts.
 [[noreturn]] void fail(const char* what);
+
+/// Whether GAMHAL_EMULATOR_FAULT has this value.
+bool has_fault(std::string_view name);
 
 // The rest is for code that runs in a grid.
 

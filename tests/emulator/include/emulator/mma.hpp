@@ -40,6 +40,8 @@ void mma(T* c, const T* a, const T* b) {
 #pragma GCC unroll 4
       for (int e = 0; e < 2 * row_groups; ++e) sum[g + 8 * (e / 2)][2 * t + e % 2] = from.c[e];
     }
+    static const bool errs = has_fault("products");
+    if (errs) left[1][0] *= 1.001;
     for (int i = 0; i < M; ++i) {
       for (int k = 0; k < K; ++k) {
         for (int j = 0; j < 8; ++j) sum[i][j] = std::fma(left[i][k], right[k][j], sum[i][j]);

@@ -36,3 +36,8 @@ template <class... Parameters>
 cudaError_t cudaFuncSetAttribute(void (*kernel)(Parameters...), cudaFuncAttribute attribute, int value) {
   return cudaFuncSetAttribute(reinterpret_cast<const void*>(kernel), attribute, value);
 }
+
+template <class... Parameters>
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* out, void (*kernel)(Parameters...)) {
+  return cudaFuncGetAttributes(out, reinterpret_cast<const void*>(kernel));
+}

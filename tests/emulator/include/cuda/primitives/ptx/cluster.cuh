@@ -29,6 +29,13 @@ cudaError_t launch_clusters(void (*kernel)(Job), const Launch& shape, int blocks
       shape.most_shared_bytes > emulator::max_shared_bytes) {
     return cudaErrorInvalidValue;
   }
+  if (blocks == 1) {
+    rank_bytes = 0;
+    return launch(kernel, shape, job);
+  }
+  Launch clustered = shape;
+  clustered.attribute.id = cudaLaunchAttributeClusterDimension;
+  if (const cudaError_t status = check_profile(kernel, clustered); status != cudaSuccess) return status;
   cudaLaunchConfig_t config{};
   config.gridDim = shape.grid;
   config.blockDim = dim3(static_cast<unsigned>(shape.threads), static_cast<unsigned>(blocks));
