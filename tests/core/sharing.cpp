@@ -1,8 +1,10 @@
 // Sharing a process: other users' contexts, captures and resets, the environment, and libraries that are opened late.
 #include <algorithm>
+#include <cmath>
 #include <fstream>
 #include <future>
 #include <iterator>
+#include <numeric>
 #include <optional>
 #include <string>
 
@@ -34,7 +36,8 @@ Result<bool> solves(Device& device) {
 
 Device open_vendor() { return open_cuda({.kernels = Kernels::vendor}).value(); }
 
-void expect_unavailable(const Result<bool>& result, const std::string& cause) {
+template <class T>
+void expect_unavailable(const Result<T>& result, const std::string& cause) {
   expect_error(result, Errc::device_unavailable);
   if (!result) CHECK_MESSAGE(result.error().message().find(cause) != std::string::npos, result.error().message());
 }
@@ -132,11 +135,24 @@ CHILD_TEST("fp64 is emulated") {
   CHECK(solves<double>(tuned).value());
   if (on_emulator()) return;
 
-  // The route of the largest orders updates by cuBLAS.
+  // On some cards the route of the largest orders updates by cuBLAS. A is n I + v vᵀ, and X is all ones.
   constexpr Index n = 12288;
-  auto a = DeviceMatrix<double>::create(tuned, n, n).value();
-  queue_fill(tuned.stream(), a.data(), 0, n * n * sizeof(double));
-  expect_error(CholeskyPlan<double>::create(tuned, n).value().factor(a), Errc::device_unavailable);
+  std::vector<double> v(n);
+  for (Index i = 0; i < n; ++i) v[i] = std::sin(static_cast<double>(i));
+  const double sum = std::reduce(v.begin(), v.end());
+  auto a = Matrix<double>::create(n, n).value();
+  auto b = Matrix<double>::create(n, 200).value();
+  for (Index j = 0; j < n; ++j) {
+    double* const column = &a(0, j);
+    for (Index i = j; i < n; ++i) column[i] = v[i] * v[j] + (i == j ? n : 0);
+    for (Index k = 0; k < b.cols(); ++k) b(j, k) = n + v[j] * sum;
+  }
+  const auto solved = cholesky_solve(tuned, a, b);
+  if (solved) {
+    CHECK(std::ranges::all_of(solved.value().x.elements(), [](double x) { return std::abs(x - 1) < 1e-13; }));
+  } else {
+    expect_unavailable(solved, "CUBLAS_EMULATE_DOUBLE_PRECISION");
+  }
 }
 
 CHILD_TEST("fp32 is overridden") {

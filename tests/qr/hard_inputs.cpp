@@ -120,14 +120,18 @@ CONTRACT_TEST("a tall matrix has LAPACK's signs") {
 }
 
 CONTRACT_TEST("every hard kind at 512") {
-  // The promise is relative to cuSOLVER's error, which on constant columns of this size is 50 to 360 ε. So the route
-  // that calls cuSOLVER is held to LAPACK's test ratio instead.
-  const double allowance = target.route == Route::cuda_vendor ? 512 : 1;
+  // The promise is relative to cuSOLVER's error, which on constant columns of this size is 50 to 360 ε. So a result
+  // that is cuSOLVER's own, as in fp64 on a card with little shared memory, is held to LAPACK's test ratio instead.
   need_size(512);
   const QrProblem problem{512, target.is_cuda() ? 512 : 100, kind_count, Kind::mixed};
   in_each_precision([&]<class T>(T, Accuracy) {
     const auto a = problem.make<T>();
     const auto result = batched_qr(target.device, a.view()).value();
+    const auto is_vendors = [&] {
+      Device vendor = open_cuda({.kernels = Kernels::vendor}).value();
+      return std::ranges::equal(result.qr.elements(), batched_qr(vendor, a.view()).value().qr.elements());
+    };
+    const double allowance = target.is_cuda() && is_vendors() ? 512 : 1;
     for (Index k = 0; k < kind_count; ++k) {
       INFO("kind " << k);
       const bool constant = static_cast<Kind>(k) == Kind::ones_then_dense;
