@@ -106,6 +106,17 @@ CONTRACT_TEST("levels and cells of many thousand rows are summed in pieces") {
   model.check();
 }
 
+CONTRACT_TEST("levels of many smooths have tables that outgrow the cache") {
+  const bool large = fits(1000) && target.is_cuda();
+  const Index bins = large ? 1000 : 20;
+  Model model(target.device, large ? 400000 : 15000, 8);
+  // Its first level has several pieces, and its last is empty.
+  const auto lumped = [&](Index i, Index) { return uniform(1, i) < 0.9 ? 0 : i % (bins - 1); };
+  model.add_tensor(model.smooth(model.levels(bins, 1, lumped), 10));
+  for (Index k = 0; k < 4; ++k) model.add_tensor(model.smooth(model.uniform_levels(bins + 7 * (k - 2)), 9 + k));
+  model.check();
+}
+
 CONTRACT_TEST("indices may have more than 16 bits") {
   const Index n = fits(1000) ? 300000 : 100;
   Model model(target.device, n, 6);

@@ -227,11 +227,17 @@ class Compiler {
     JobList<PlaceJob> fetches;
     std::array<Stage, 2> stages;  ///< To the levels, and to the cells.
     std::vector<LookupJob> lookups;
+    std::map<Key, JobList<CellJob>> cells;  ///< For the orders in which they beat lookups.
     std::map<Key, JobList<SpreadJob>> spreads;
   };
 
   Result<> backward(Blocks batch) {
     Backward work;
+    const auto order_of = [&](const Block& block) { return sum_of(block).order(); };
+    GAMHAL_TRY(for_each_run(batch, order_of, [&](Blocks blocks) -> Result<> {
+      if (repays_cells(blocks)) work.cells[order_of(blocks[0])];
+      return ok();
+    }));
     const auto number_of_sum = [](const Block& block) { return block.sum; };
     GAMHAL_TRY(for_each_run(batch, number_of_sum, [&](Blocks blocks) -> Result<> {
       GAMHAL_TRY(const Index data, to_levels(work, blocks));
@@ -242,6 +248,12 @@ class Compiler {
       GAMHAL_TRY(emit(stage));
     }
     GAMHAL_TRY(emit_lookups(work.lookups));
+    for (auto& [key, jobs] : work.cells) {
+      GAMHAL_TRY(const Order order, orders_.order(key));
+      GAMHAL_TRY(const Partition* pieces, orders_.partition(key, cell_rows));
+      jobs.items = pieces->count;
+      GAMHAL_TRY(emit(jobs, spread_cells, order, pieces->pieces, pieces->longest, std::exchange(rows_written_, true)));
+    }
     for (auto& [key, jobs] : work.spreads) {
       GAMHAL_TRY(const Order order, orders_.order(key));
       // A warp takes its rows through all the jobs, so few rows need short pieces.
@@ -251,6 +263,21 @@ class Compiler {
       GAMHAL_TRY(emit(jobs, spread_products, order, pieces->pieces, std::exchange(rows_written_, true)));
     }
     return ok();
+  }
+
+  static bool has_table(const LevelSum& sum) {
+    return sum.key.size() == 1 && sum.has_inner() && sum.method != Method::rows;
+  }
+
+  /// Whether blocks of one order have enough tables, too large to stay in the cache, to repay putting the rows back.
+  [[nodiscard]] bool repays_cells(Blocks blocks) const {
+    std::set<int> sums;
+    Index elements = 0;
+    for (const Block& block : blocks) {
+      const LevelSum& sum = sum_of(block);
+      if (has_table(sum) && sums.insert(block.sum).second) elements += sum.levels * levels_of(sum.partner);
+    }
+    return std::ssize(sums) >= tuning_.least_spread_tables && elements > tuning_.cached_elements;
   }
 
   /// The coefficient of each level sum in all these blocks together. Each block fills its own slots.
@@ -283,14 +310,8 @@ class Compiler {
     const Indices level = sum.key.empty() ? Indices{} : terms_.indices[sum.key[0]].values;
     if (by_lookup && !sum.has_inner()) {
       work.lookups.push_back({data, sum.levels, level, {}, sum.key.empty() ? 0 : 1, 0});
-    } else if (by_lookup && sum.method != Method::rows) {
-      const Index cells = levels_of(sum.partner);
-      GAMHAL_TRY(const Operand inner, by_level(sum.partner, joined(sum.inner)));
-      GAMHAL_TRY(const Index table,
-                 product(work.stages[1], sum.width(), matrix_at(data, sum.width()).transposed(sum.levels),
-                         inner.transposed(cells)));
-      work.lookups.push_back(
-          {table, sum.levels * cells, level, terms_.indices[sum.partner].values, static_cast<int>(cells), 1});
+    } else if (has_table(sum)) {
+      return to_cells(work, sum, data);
     } else {
       GAMHAL_TRY(const Operand u, by_place(sum.key, sum.inner.u));
       GAMHAL_TRY(const Operand v, by_place(sum.key, sum.inner.v));
@@ -299,6 +320,24 @@ class Compiler {
       GAMHAL_TRY(job.v, side_of(v));
       work.spreads[sum.key].add(job, 0);
     }
+    return ok();
+  }
+
+  Result<> to_cells(Backward& work, const LevelSum& sum, Index data) {
+    const Index cells = levels_of(sum.partner);
+    GAMHAL_TRY(const Operand inner, by_level(sum.partner, joined(sum.inner)));
+    Operand down = matrix_at(data, sum.width()).transposed(sum.levels);
+    Operand across = inner.transposed(cells);
+    const auto listed = work.cells.find(sum.order());
+    if (listed != work.cells.end() && sum.method == Method::listed_by_key) std::swap(down, across);
+    GAMHAL_TRY(const Index table, product(work.stages[1], sum.width(), down, across));
+    if (listed == work.cells.end()) {
+      work.lookups.push_back({table, sum.levels * cells, terms_.indices[sum.key[0]].values,
+                              terms_.indices[sum.partner].values, static_cast<int>(cells), 1});
+      return ok();
+    }
+    GAMHAL_TRY(const std::uint16_t* list, orders_.cell_list(sum.order(), sum.listed_index()));
+    listed->second.add({list, static_cast<int>(across.width), table}, 0);
     return ok();
   }
 

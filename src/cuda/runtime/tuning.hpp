@@ -72,6 +72,8 @@ struct DesignTuning {
   Index batch_elements = Index{3} << 25;
   /// Tables of this many elements stay in the L2 cache while all the rows look them up.
   Index cached_elements = Index{2} << 20;
+  /// From this many such tables with one index in common, the rows are better taken in its order.
+  Index least_spread_tables = 3;
   /// A sum is cut into pieces of rows until it has work for this many warps.
   Index warps = 4096;
 };

@@ -1,4 +1,4 @@
-// The passes over the rows that do no products: gathering weights, summing them by cell, and looking up tables.
+// The passes over the rows that do no products: gathering weights and summing them by cell, and the reverse.
 #include "cuda/design/kernels/jobs.cuh"
 #include "cuda/primitives/launch.cuh"
 #include "cuda/primitives/pack.cuh"
@@ -16,19 +16,44 @@ __device__ __forceinline__ double element(DeviceView<const double> column, Index
   return __ldg(column.data + i * column.row_stride);
 }
 
-/// A warp owns one group of places. The groups that run together read nearby rows, which the L2 cache then holds.
-__global__ void __launch_bounds__(gather_threads) gather_groups(const __grid_constant__ Call call, Order order) {
-  constexpr int each = gathered_rows / warp_size;
+constexpr int each = gathered_rows / warp_size;
+
+/// A warp owns one group of places. The groups that run together have nearby rows, which the L2 cache then holds.
+/// Gives this lane's first place, or `no_index` if the warp has no group.
+__device__ __forceinline__ Index find_rows(const Order& order, Index (&rows)[each]) {
   const Index item = grid_thread_id() / warp_size;
-  if (item * gathered_rows >= order.count) return;
+  if (item * gathered_rows >= order.count) return no_index;
   const Index first = (order.groups != nullptr ? order.groups[item] : item) * gathered_rows + lane_id();
-  Index rows[each];
-  double values[each];
 #pragma unroll
   for (int k = 0; k < each; ++k) {
     const Index place = std::min(first + k * warp_size, order.count - 1);
     rows[k] = order.rows != nullptr ? __ldg(order.rows + place) : place;
   }
+  return first;
+}
+
+__global__ void __launch_bounds__(gather_threads)
+    scatter_groups(const __grid_constant__ Call call, Order order, bool adds) {
+  Index rows[each];
+  double values[each];
+  const Index first = find_rows(order, rows);
+  if (first == no_index) return;
+#pragma unroll
+  for (int k = 0; k < each; ++k) {
+    const Index place = first + k * warp_size;
+    values[k] = place < order.count ? __ldcs(call.weights + place) + (adds ? *call.rows.address(rows[k], 0) : 0) : 0;
+  }
+#pragma unroll
+  for (int k = 0; k < each; ++k) {
+    if (first + k * warp_size < order.count) write_finite(call.rows.address(rows[k], 0), values[k], call.reporter);
+  }
+}
+
+__global__ void __launch_bounds__(gather_threads) gather_groups(const __grid_constant__ Call call, Order order) {
+  Index rows[each];
+  double values[each];
+  const Index first = find_rows(order, rows);
+  if (first == no_index) return;
 #pragma unroll
   for (int k = 0; k < each; ++k) values[k] = call.diagonal.empty() ? 1 : element(call.diagonal, rows[k]);
   if (!call.z.empty()) {
@@ -165,6 +190,42 @@ __global__ void __launch_bounds__(cell_threads, 2)
   }
 }
 
+/// The reverse. A list has each row once, so within a job no two threads add to the same sum.
+__global__ void __launch_bounds__(cell_threads, 2)
+    spread_piece_cells(const __grid_constant__ Call call, Jobs<CellJob> jobs, const Piece* pieces) {
+  auto* sums = ptx::dynamic_shared<double>();
+  const Piece piece = pieces[blockIdx.x];
+  if (piece.begin == piece.end) return;
+  Run next;
+  next.load(jobs.data[0], piece, blockIdx.x);
+  for (int k = thread_id(); k < piece.end - piece.begin; k += cell_threads) sums[k] = 0;
+
+  for (int number = 0; number < jobs.count; ++number) {
+    const CellJob job = jobs.data[number];
+    const Run run = next;
+    if (number + 1 < jobs.count) next.load(jobs.data[number + 1], piece, blockIdx.x);
+    const double* table = call.workspace + job.out + Index{piece.level} * job.cells;
+    int cell = cells_before(run.ends());
+    constexpr int batch = 8;
+#pragma unroll
+    for (int k = 0; k < cell_run && run.exists; k += batch) {
+      double values[batch];
+#pragma unroll
+      for (int e = 0; e < batch; ++e) {
+        const bool ends = run[k + e] == end_of_cell;
+        values[e] = ends ? 0 : sums[run[k + e]] + __ldg(table + cell);
+        cell += ends ? 1 : 0;
+      }
+#pragma unroll
+      for (int e = 0; e < batch; ++e) {
+        if (run[k + e] != end_of_cell) sums[run[k + e]] = values[e];
+      }
+    }
+    __syncthreads();
+  }
+  for (int k = thread_id(); k < piece.end - piece.begin; k += cell_threads) call.weights[piece.begin + k] = sums[k];
+}
+
 constexpr int lookup_threads = 512;
 constexpr int lookup_rows = 4;
 
@@ -219,18 +280,30 @@ __global__ void __launch_bounds__(lookup_threads)
   }
 }
 
+Launch by_groups(const Call& call, const Order& order) {
+  const auto blocks = static_cast<unsigned>(ceil_div(order.count, gather_threads / warp_size * gathered_rows));
+  return {call.stream, blocks, gather_threads};
+}
+
+Launch by_pieces(const Call& call, const Jobs<CellJob>& jobs, int longest) {
+  return {call.stream, static_cast<unsigned>(jobs.items), cell_threads, longest * sizeof(double),
+          cell_rows * sizeof(double)};
+}
+
 }  // namespace
 
 cudaError_t gather_weights(const Call& call, const Order& order) {
-  const auto blocks = static_cast<unsigned>(ceil_div(order.count, gather_threads / warp_size * gathered_rows));
-  return launch(gather_groups, {call.stream, blocks, gather_threads}, call, order);
+  return launch(gather_groups, by_groups(call, order), call, order);
 }
 
 cudaError_t sum_cells(const Call& call, const Jobs<CellJob>& jobs, const Piece* pieces, int longest) {
-  return launch(sum_piece_cells,
-                {call.stream, static_cast<unsigned>(jobs.items), cell_threads, longest * sizeof(double),
-                 cell_rows * sizeof(double)},
-                call, jobs, pieces);
+  return launch(sum_piece_cells, by_pieces(call, jobs, longest), call, jobs, pieces);
+}
+
+cudaError_t spread_cells(const Call& call, const Jobs<CellJob>& jobs, const Order& order, const Piece* pieces,
+                         int longest, bool adds) {
+  const cudaError_t status = launch(spread_piece_cells, by_pieces(call, jobs, longest), call, jobs, pieces);
+  return status == cudaSuccess ? launch(scatter_groups, by_groups(call, order), call, order, adds) : status;
 }
 
 cudaError_t look_up(const Call& call, const Jobs<LookupJob>& jobs, bool adds) {

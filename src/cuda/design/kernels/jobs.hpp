@@ -120,6 +120,9 @@ struct CellJob {
 inline constexpr std::uint16_t end_of_cell = 0xffff;
 /// The items are the pieces, of at most `longest` rows.
 cudaError_t sum_cells(const Call& call, const Jobs<CellJob>& jobs, const Piece* pieces, int longest);
+/// The reverse: each row gains its cell's element of `out`, which has a row for each level. It overwrites the weights.
+cudaError_t spread_cells(const Call& call, const Jobs<CellJob>& jobs, const Order& order, const Piece* pieces,
+                         int longest, bool adds);
 
 /// Row i gains element first[i] · first_stride + second[i] · second_stride of a table.
 struct LookupJob {
