@@ -16,6 +16,7 @@ __device__ __forceinline__ void copy_async_streaming(void* shared, const void* g
 }
 
 /// A store to global memory that is the first to leave the caches.
+// NOLINTNEXTLINE(readability-non-const-parameter): the instruction writes it.
 __device__ __forceinline__ void store_streaming(double* global, double value) {
   asm volatile("st.global.cs.f64 [%0], %1;" ::"l"(global), "d"(value) : "memory");
 }
