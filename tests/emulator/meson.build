@@ -123,6 +123,8 @@ foreach profile, suites : {
          env: {'GAMHAL_PROFILE': profile, 'GAMHAL_EMULATOR_TUNING': 'small'})
   endforeach
 endforeach
+test('the process as l4', find_program('env'), suite: 'emulator', timeout: 300, env: {'GAMHAL_PROFILE': 'l4'},
+     args: [emulate, test_core, '--require-gpu', '--max-size', '200', '-tc=host:*'])
 test('faults of a card', find_program('env'), suite: 'emulator', timeout: 300,
      args: [emulate, test_core, '--no-skip', '-tc=child: faults of a card'])
 test('gamhal-check', find_program('env'), args: [emulate, gamhal_check, '--small'], suite: 'emulator', timeout: 300)
