@@ -2,6 +2,7 @@
 
 #include <map>
 #include <mutex>
+#include <optional>
 
 #include "cuda/cholesky/route.hpp"
 #include "cuda/model_matrix/route.hpp"
@@ -13,8 +14,8 @@ namespace {
 constexpr std::array<const char*, hal::kernel_families> names{"cholesky",     "qr",     "pivoting",
                                                               "model_matrix", "design", "fp4"};
 
-/// For each family, what its check found wrong, or nothing.
-using Findings = std::array<std::string, hal::kernel_families>;
+/// For each family that has been checked, what was found wrong, which may be nothing.
+using Findings = std::array<std::optional<std::string>, hal::kernel_families>;
 
 /// Why the GPU has no use for the family's kernels, or nothing.
 std::string obstacle(const GpuTraits& gpu, KernelFamily family) {
@@ -25,32 +26,38 @@ std::string obstacle(const GpuTraits& gpu, KernelFamily family) {
   return cramped ? "they need more shared memory" : "";
 }
 
-Result<Findings> run_checks(int ordinal) {
-  GAMHAL_TRY(const auto context, Context::create({.ordinal = ordinal}));
-  Device device(std::make_shared<Backend>(context, 1));
-  Findings findings;
-  for (std::size_t k = 0; k < findings.size(); ++k) {
-    const auto family = static_cast<KernelFamily>(k);
-    if (!obstacle(context->gpu(), family).empty()) continue;
-    const Result<> status = hal::check_known_answers(device, family, context->gpu().fast_fp64);
-    if (status) continue;
-    // These say nothing about the kernels, or leave nothing to fall back on.
-    const Errc code = status.error().code;
-    if (code == Errc::out_of_memory || code == Errc::device_lost) return status.error();
-    findings.at(k) = "they failed their check: " + status.error().message();
-    context->add_route(family, {names.at(k), Kernels::vendor, findings.at(k)});
-  }
-  return findings;
+/// Design has no vendor route, so it keeps its kernels.
+bool wanted(Kernels kernels, KernelFamily family) {
+  return kernels != Kernels::vendor || family == KernelFamily::design;
 }
 
-Result<Findings> findings_for(int ordinal) {
+/// Checks the wanted families that have no finding yet.
+Result<> run_checks(int ordinal, Kernels kernels, Findings& findings) {
+  std::shared_ptr<Context> context;
+  for (std::size_t k = 0; k < findings.size(); ++k) {
+    const auto family = static_cast<KernelFamily>(k);
+    if (findings.at(k) || !wanted(kernels, family)) continue;
+    if (!context) {
+      GAMHAL_TRY(context, Context::create({.ordinal = ordinal}));
+    }
+    Device device(std::make_shared<Backend>(context, 1));
+    const bool runs = obstacle(context->gpu(), family).empty();
+    const Result<> status = runs ? hal::check_known_answers(device, family, context->gpu().fast_fp64) : ok();
+    // These say nothing about the kernels, or leave nothing to fall back on.
+    if (!status && (status.error().code == Errc::out_of_memory || status.error().code == Errc::device_lost))
+      return status.error();
+    const std::string& finding =
+        findings.at(k).emplace(status ? "" : "they failed their check: " + status.error().message());
+    if (!status) context->add_route(family, {names.at(k), Kernels::vendor, finding});
+  }
+  return ok();
+}
+
+Result<Findings> findings_for(int ordinal, Kernels kernels) {
   static std::mutex mutex;
   static std::map<int, Findings> known;
   const std::lock_guard lock(mutex);
-  if (!known.contains(ordinal)) {
-    GAMHAL_TRY(auto findings, run_checks(ordinal));
-    known.emplace(ordinal, std::move(findings));
-  }
+  GAMHAL_TRY(run_checks(ordinal, kernels, known[ordinal]));
   return known.at(ordinal);
 }
 
@@ -60,12 +67,13 @@ Result<> settle_routes(Context& context, Kernels kernels) {
   const GpuTraits gpu = context.gpu();
   Findings findings;
   if (!gpu.tested) {
-    GAMHAL_TRY(findings, findings_for(context.info().ordinal));
+    GAMHAL_TRY(findings, findings_for(context.info().ordinal, kernels));
   }
   for (std::size_t k = 0; k < findings.size(); ++k) {
     const auto family = static_cast<KernelFamily>(k);
-    std::string against = findings.at(k).empty() ? obstacle(gpu, family) : findings.at(k);
-    if (kernels == Kernels::vendor && family != KernelFamily::design) against = "Kernels::vendor was asked for";
+    std::string against = findings.at(k).value_or("");
+    if (against.empty()) against = obstacle(gpu, family);
+    if (!wanted(kernels, family)) against = "Kernels::vendor was asked for";
     const char* const proof = gpu.tested || family == KernelFamily::fp4 ? "they are tested on this architecture"
                                                                         : "they passed their check on this card";
     context.add_route(family, against.empty() ? KernelRoute{names.at(k), Kernels::tuned, proof}
