@@ -24,6 +24,7 @@ class OwnSlabs {
         step_(job.splits * task.fold * depth),
         left_(task.tile(group()) * side + first_column()) {
     ring_.prepare(threads, threads);
+    __syncthreads();
     fill_absent_weights(job, ring_);
     __syncthreads();
 #pragma unroll 1
