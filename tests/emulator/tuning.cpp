@@ -12,7 +12,8 @@ namespace {
 
 Tuning small_tuning() {
   Tuning tuning;
-  tuning.design = {.batch_elements = 2000, .cached_elements = 100, .least_spread_tables = 1, .warps = 2};
+  tuning.design = {
+      .batch_elements = 2000, .cached_elements = 100, .least_spread_tables = 1, .least_rows_in_cell = 0, .warps = 2};
   tuning.cholesky.largest_by_tiles_fp32 = 128;
   tuning.cholesky.largest_by_tiles_fp64 = 128;
   tuning.cholesky.panel = 64;

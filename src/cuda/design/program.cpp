@@ -277,7 +277,8 @@ class Compiler {
       const LevelSum& sum = sum_of(block);
       if (has_table(sum) && sums.insert(block.sum).second) elements += sum.levels * levels_of(sum.partner);
     }
-    return std::ssize(sums) >= tuning_.least_spread_tables && elements > tuning_.cached_elements;
+    return std::ssize(sums) >= tuning_.least_spread_tables && elements > tuning_.cached_elements &&
+           terms_.rows * std::ssize(sums) >= tuning_.least_rows_in_cell * elements;
   }
 
   /// The coefficient of each level sum in all these blocks together. Each block fills its own slots.

@@ -74,6 +74,8 @@ struct DesignTuning {
   Index cached_elements = Index{2} << 20;
   /// From this many such tables with one index in common, the rows are better taken in its order.
   Index least_spread_tables = 3;
+  /// That saves a trip to memory only where rows share a cell.
+  Index least_rows_in_cell = 2;
   /// A sum is cut into pieces of rows until it has work for this many warps.
   Index warps = 4096;
 };
