@@ -96,6 +96,10 @@ __global__ void write_addresses(DeviceView<T> view, T** pointers) {
   for (Index k = grid_thread_id(); k < view.batch; k += grid_threads()) pointers[k] = view.address(0, 0, k);
 }
 
+__global__ void write_zeros(StatusWord* words, Index count) {
+  for (Index k = grid_thread_id(); k < count; k += grid_threads()) words[k] = 0;
+}
+
 __global__ void repeat_factor_failures(Index batch, Reporter reporter) {
   for (Index k = grid_thread_id(); k < batch; k += grid_threads()) report_failed_factor(reporter, k);
 }
@@ -125,6 +129,10 @@ cudaError_t set_identity(cudaStream_t stream, DeviceView<T> target) {
 template <class T>
 cudaError_t list_members(cudaStream_t stream, DeviceView<T> view, T** pointers) {
   return launch(write_addresses<T>, {stream, strided_grid(view.batch, threads), threads}, view, pointers);
+}
+
+cudaError_t clear_words(cudaStream_t stream, StatusWord* words, Index count) {
+  return launch(write_zeros, {stream, strided_grid(count, 4 * threads), threads}, words, count);
 }
 
 cudaError_t report_failed_factors(cudaStream_t stream, Index batch, const Reporter& reporter) {

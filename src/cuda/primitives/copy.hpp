@@ -35,6 +35,9 @@ cudaError_t copy_matrix(cudaStream_t stream, const CopyJob<T>& job);
 template <class T>
 cudaError_t set_identity(cudaStream_t stream, DeviceView<T> target);
 
+/// A kernel that follows this starts sooner than one that follows a memset.
+cudaError_t clear_words(cudaStream_t stream, StatusWord* words, Index count);
+
 /// The address of each member, for the batched vendor calls.
 template <class T>
 cudaError_t list_members(cudaStream_t stream, DeviceView<T> view, T** pointers);

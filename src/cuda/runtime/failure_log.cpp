@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "cuda/primitives/copy.hpp"
 #include "cuda/primitives/sizes.hpp"
 
 namespace gamhal::cuda {
@@ -47,7 +48,7 @@ Reporter FailureLog::reporter(hal::CallId call) const noexcept {
 int* FailureLog::extra() const noexcept { return reinterpret_cast<int*>(words_.get() + member_words_); }
 
 Result<> FailureLog::clear_members(Index extra_words) const {
-  return context_->fill_bytes(words_.get(), member_words_ + extra_words);
+  return checked(clear_words(context_->stream(), words_.get(), member_words_ + extra_words), "clearing the status");
 }
 
 Result<bool> FailureLog::raised() const {

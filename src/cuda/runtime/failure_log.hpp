@@ -14,7 +14,7 @@ namespace gamhal::cuda {
 class FailureLog {
  public:
   /// The members' words start unspecified: every factorization must first set or clear them. They are followed in
-  /// memory by `extra_words` for the engine's counters and flags, so that one memset clears both.
+  /// memory by `extra_words` for the engine's counters and flags, so that one launch clears both.
   static Result<FailureLog> create(std::shared_ptr<Context> context, Index batch, Index extra_words = 0);
   /// For an engine with one member, whose word starts clear.
   static Result<FailureLog> create_single(std::shared_ptr<Context> context);
