@@ -65,10 +65,14 @@ struct System {
 
 template <class T>
 void check_solves(Device& device) {
-  for (const auto& [n, sides] : {std::pair{9, 1}, {40, 1}, {100, 2}, {140, 1}, {130, 129}}) {
+  for (const auto& [n, sides] : {std::pair{9, 1}, {40, 1}, {100, 1}, {100, 2}, {140, 1}, {130, 129}}) {
     const System<T> s(n, n, sides);
     expect("a Cholesky solve", batched_cholesky_solve(device, s.a.view(), s.b.view()).value().x, s.x);
   }
+  constexpr Index members = 32;
+  const System<T> s(129, 129, 1);
+  expect("a batch of Cholesky solves",
+         batched_cholesky_solve(device, s.a.view().batched(members, 0), s.b.view().batched(members, 0)).value().x, s.x);
 }
 
 void check_cholesky(Device& device) {

@@ -38,10 +38,26 @@ HOST_TEST("the tile kernel thins its blocks only while the chain of tiles bounds
   CHECK(resident(512, 640) == 0);
 }
 
+HOST_TEST("only light work in fast fp64 takes the kernels that repeat some of it") {
+  const auto route = [](Index n, Index batch, std::size_t element_bytes = sizeof(double)) {
+    return cuda::choose_cholesky_route(h100, {n, batch}, element_bytes);
+  };
+  CHECK(route(128, 132).alone);
+  CHECK_FALSE(route(128, 133).alone);
+  CHECK_FALSE(route(64, 1, sizeof(float)).alone);
+  CHECK(route(129, 1).short_chain);
+  CHECK(route(2048, 2).short_chain);
+  CHECK_FALSE(route(2048, 8).short_chain);
+  CHECK_FALSE(route(256, 64).short_chain);
+  CHECK_FALSE(route(512, 1, sizeof(float)).short_chain);
+}
+
 HOST_TEST("a card with 99 KiB and slow fp64 has shorter kernels, and refines early") {
   const cuda::GpuTraits l4 = cuda::traits_of({89, 58, 101'376, 64, 80, 2.04e9, 3e11});
   CHECK(kernel_for(l4, 64, 1) == CholeskyKernel::block);
   CHECK(kernel_for(l4, 65, 1) == CholeskyKernel::tiles);
+  CHECK_FALSE(cuda::choose_cholesky_route(l4, {64, 1}, 8).alone);
+  CHECK_FALSE(cuda::choose_cholesky_route(l4, {512, 1}, 8).short_chain);
   CHECK(kernel_for(l4, 128, 1, sizeof(float)) == CholeskyKernel::block);
   const cuda::CholeskyRoute route = cuda::choose_cholesky_route(l4, {1000, 1}, sizeof(double));
   CHECK((route.short_pipeline && !route.overlaps_solve));

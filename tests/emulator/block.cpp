@@ -250,6 +250,8 @@ int barrier_wait(int id, int threads, bool vote) {
   return barrier.result;
 }
 
+void barrier_arrive(int id, int threads) { try_open(join(id, threads)); }
+
 void poll() {
   Thread& thread = this_thread();
   if (std::exchange(thread.seen_progress, block.progress) != block.progress) thread.polls = 0;

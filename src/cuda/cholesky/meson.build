@@ -1,6 +1,7 @@
 route_sources += files('route.cpp')
 cuda_sources += files('engine.cpp', 'panels.cpp', 'small_engine.cpp', 'tiled_engine.cpp', 'vendor_engine.cpp')
 kernel_sources += files(
+  'kernels/alone.cu',
   'kernels/block.cu',
   'kernels/condition.cu',
   'kernels/inverse.cu',
@@ -8,6 +9,7 @@ kernel_sources += files(
   'kernels/pivots.cu',
   'kernels/registers.cu',
   'kernels/sweeps.cu',
+  'kernels/tile_chain.cu',
   'kernels/tile_solve.cu',
   'kernels/tiles.cu',
 )

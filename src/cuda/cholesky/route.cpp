@@ -10,9 +10,12 @@
 namespace gamhal::cuda {
 namespace {
 
-/// For every kernel; and for an fp64 matrix of two tiles in one block, and the full pipeline beside an fp64 tile.
+/// For every kernel; and for three fp64 tiles in one block, or the full pipeline beside one.
 constexpr std::size_t least_shared_kib = 99;
-constexpr std::size_t ample_shared_kib = 104;
+constexpr std::size_t ample_shared_kib = 106;
+/// For four fp64 tiles and for five, with the rows of a panel.
+constexpr std::size_t chain_shared_kib = 143;
+constexpr std::size_t alone_shared_kib = 177;
 
 /// One product errs by up to 2⁻¹⁰, which Accuracy::fast allows once 20 n ε exceeds it.
 constexpr Index one_product_from = 512;
@@ -41,14 +44,23 @@ CholeskyKernel choose_kernel(const GpuTraits& gpu, const hal::CholeskyShape& sha
   return n <= largest_by_tiles ? CholeskyKernel::tiles : CholeskyKernel::panels;
 }
 
+/// In tiles of the batch's whole squares for each multiprocessor. The first columns of tiles have little history, so
+/// they count as if there were a few more.
+double tile_load(const GpuTraits& gpu, const hal::CholeskyShape& shape) {
+  const auto tiles = static_cast<double>(ceil_div(shape.n, tile::side) + 3);
+  return static_cast<double>(shape.batch) * tiles * tiles / gpu.multiprocessors;
+}
+
 int most_resident_tiles(const GpuTraits& gpu, const hal::CholeskyShape& shape, bool fp32) {
   const CholeskyTuning& tuning = gpu.tuning->cholesky;
   const auto& limits = fp32 ? tuning.resident_limits_fp32 : tuning.resident_limits_fp64;
-  // The first columns of tiles have little history, so they count as if there were a few more.
-  const auto tiles = static_cast<double>(ceil_div(shape.n, tile::side) + 3);
-  const double load = static_cast<double>(shape.batch) * tiles * tiles / gpu.multiprocessors;
-  if (load <= limits[0]) return 1;
-  return load <= limits[1] ? 2 : 0;
+  if (tile_load(gpu, shape) <= limits[0]) return 1;
+  return tile_load(gpu, shape) <= limits[1] ? 2 : 0;
+}
+
+/// Where fp64 is slow, the work that these kernels repeat would cost more than it saves.
+bool may_repeat_work(const GpuTraits& gpu, std::size_t shared_kib) {
+  return gpu.fast_fp64 && gpu.runs(KernelFamily::cholesky, shared_kib);
 }
 
 /// Columns start on 16 bytes for the wide loads, and on a cache line where that costs little memory.
@@ -75,6 +87,8 @@ CholeskyRoute choose_cholesky_route(const GpuTraits& gpu, const hal::CholeskySha
   const bool fp32 = element_bytes == sizeof(float);
   CholeskyRoute route{.kernel = choose_kernel(gpu, shape, fp32)};
   route.leading = leading_dimension(route.kernel, shape, static_cast<Index>(element_bytes));
+  route.alone = route.kernel == CholeskyKernel::block && !fp32 && shape.batch <= gpu.multiprocessors &&
+                may_repeat_work(gpu, shape.n <= tile::side ? least_shared_kib : alone_shared_kib);
   if (route.kernel != CholeskyKernel::tiles && route.kernel != CholeskyKernel::panels) return route;
 
   const CholeskyTuning& tuning = gpu.tuning->cholesky;
@@ -83,6 +97,9 @@ CholeskyRoute choose_cholesky_route(const GpuTraits& gpu, const hal::CholeskySha
   if (fp32 && route.kernel == CholeskyKernel::panels) route.spare_columns = route.leading - shape.n;
   route.has_one_product = fp32 && shape.n >= one_product_from;
   route.most_resident = most_resident_tiles(gpu, shape, fp32);
+  route.short_chain = route.kernel == CholeskyKernel::tiles && !fp32 && may_repeat_work(gpu, chain_shared_kib) &&
+                      tile_load(gpu, shape) <= tuning.largest_chain_load &&
+                      2 * shape.batch * ceil_div(shape.n, tile::side) <= gpu.multiprocessors;
   route.short_pipeline = !gpu.runs(KernelFamily::cholesky, ample_shared_kib);
   route.overlaps_solve = route.kernel == CholeskyKernel::tiles && gpu.early_launches;
   // A batch fills the GPU with few right-hand sides at a time.

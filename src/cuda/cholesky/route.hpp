@@ -29,6 +29,10 @@ struct CholeskyRoute {
   /// Whether updates by one product of rounded operands are offered: they save time, and fit the bound of
   /// Accuracy::fast.
   bool has_one_product = false;
+  /// On the route `block`: whether a factorization with one right-hand side takes `solve_alone`.
+  bool alone = false;
+  /// On the route `tiles`: whether a matrix that is all there takes `factor_tile_chain`.
+  bool short_chain = false;
   int most_resident = 0;        ///< As in TileJob.
   bool short_pipeline = false;  ///< Whether solves and inverses by tiles take `tile::short_stages`.
   /// Whether a forward sweep may start beside the factorization.

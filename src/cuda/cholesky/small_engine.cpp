@@ -27,6 +27,10 @@ class SmallCholesky final : public CholeskyEngine<T> {
   Result<> launch(const Reporter& reporter, DeviceView<const T> a, const hal::CholeskySolve<T>& work) const {
     const SmallJob<T> job{a, this->storage(), work.b, work.x, work.logdet, reporter, work.sweeps};
     auto* const stream = this->context().stream();
+    if constexpr (std::is_same_v<T, double>) {
+      if (this->route().alone && !a.empty() && work.x.cols == 1 && work.sweeps.count() == 2)
+        return checked(solve_alone(stream, job), "the small Cholesky kernel");
+    }
     return checked(this->route().kernel == CholeskyKernel::registers ? cholesky_in_registers(stream, job)
                                                                      : cholesky_in_block(stream, job),
                    "the small Cholesky kernel");

@@ -14,7 +14,7 @@
 namespace gamhal::cuda {
 namespace {
 
-// The log's extra words hold the tile kernel's flags, and then the solves' workspace, so that one memset clears both.
+// The log's extra words hold the tile kernel's flags, and then the solves' workspace, so that one launch clears both.
 
 template <class T>
 constexpr Index words_of(Index elements) {
@@ -129,7 +129,7 @@ class TiledCholesky final : public CholeskyEngine<T> {
 
   /// A matrix that is still arriving is factored in several launches, each on the lines that are there.
   Result<> factor_by_tiles(const hal::SymmetricInput<T>& input, TileJob<T> job) const {
-    if (!input.upload_lines) return launch_tiles(job);
+    if (!input.upload_lines) return launch_whole(job);
     const Index n = input.a.cols;
     const hal::Lines lines = hal::lines_of(input.a);
     const bool by_rows = lines == hal::Lines::rows;
@@ -147,6 +147,14 @@ class TiledCholesky final : public CholeskyEngine<T> {
       GAMHAL_TRY(launch_tiles(job));
     }
     return ok();
+  }
+
+  Result<> launch_whole(const TileJob<T>& job) const {
+    if constexpr (!fp32) {
+      if (this->route().short_chain && job.a.data != job.lower.data)
+        return checked(factor_tile_chain(this->context().stream(), job), "the tile kernel");
+    }
+    return launch_tiles(job);
   }
 
   Result<> launch_tiles(TileJob<T> job) const {

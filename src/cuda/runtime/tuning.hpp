@@ -21,6 +21,8 @@ struct CholeskyTuning {
   /// tiles of the batch's whole squares for each multiprocessor, only one block is resident on it, or two.
   std::array<double, 2> resident_limits_fp32{15, 26};
   std::array<double, 2> resident_limits_fp64{21, 60};
+  /// Up to this load, a shorter chain is worth a multiprocessor for each tile, if two columns of tiles find room.
+  double largest_chain_load = 24;
   /// The tile kernel's share of the work grows with the panel, so the cheaper the products, the narrower it is.
   Index panel = 1024;
   Index fp32_panel = 512;

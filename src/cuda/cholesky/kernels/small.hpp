@@ -35,6 +35,10 @@ cudaError_t cholesky_in_registers(cudaStream_t stream, const SmallJob<T>& job);
 template <class T>
 cudaError_t cholesky_in_block(cudaStream_t stream, const SmallJob<T>& job);
 
+/// The same, sooner, for fp64 members that have a multiprocessor each. It must factor, and make both sweeps with one
+/// right-hand side.
+cudaError_t solve_alone(cudaStream_t stream, const SmallJob<double>& job);
+
 /// The grid's second dimension: how many blocks share the right-hand sides of a member.
 template <class T>
 unsigned right_hand_side_shares(const SmallJob<T>& job) {

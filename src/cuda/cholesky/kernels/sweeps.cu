@@ -35,27 +35,6 @@ struct Shared {
   [[nodiscard]] __device__ tile::Columns<T> inverse_transpose() { return {reinterpret_cast<T*>(tiles[1])}; }
 };
 
-/// Loads a tile L, and writes L⁻ᵀ. Each row is solved times its own pivot, so that nothing depends on the ratio of two
-/// rows' scales. The block is synchronized after.
-template <class T>
-__device__ __forceinline__ void invert(DeviceView<const T> source, tile::Columns<T> lower, tile::Columns<T> target) {
-  tile::start_gather<threads>(lower, source, true);
-  tile::finish_loads();
-  tile::extend_with_identity(lower, static_cast<int>(source.rows));
-  tile::invert_squares(lower, target);
-  __syncthreads();
-  const bool has_rows = tile::RegisterTile<T>::top() < side;
-  tile::RegisterTile<T> x;
-  if (has_rows) {
-    x.for_each([&](T& value, int row, int col) { value = row == col ? lower(row, row) : T{0}; });
-    tile::solve_register_tile<tile::AccurateProduct<T>>(x, lower, target);
-    x.for_each([&](T& value, int row, int /*col*/) { value *= T{1} / lower(row, row); });
-  }
-  __syncthreads();
-  if (has_rows) x.store(target);
-  __syncthreads();
-}
-
 /// Which solve a block works on: one member, and `Width` right-hand sides from `first_col` on.
 template <class T>
 struct Chain {
@@ -104,7 +83,11 @@ class Sweep {
                                       : *job_.b.address(row, col, chain_.member);
     }
 
+    // The back sweep is the last of a solve, so where there are registers for it, nothing is loaded on its chain.
+    constexpr bool preloads = Back && Width == 1;
     Terms inverse;
+    Terms lower;
+    if constexpr (preloads) lower = terms_of<!Back>(shared_.diagonal());
     const T band = sum_band(own, steps, inverse);
     if (!Back && band_first) {
       wait_for_factor(flags.factored(own), side);
@@ -113,7 +96,8 @@ class Sweep {
     }
     r = real ? r - band : T{0};
     T x = multiply(inverse, r, steps);
-    const T residual = r - multiply(terms_of<!Back>(shared_.diagonal()), x, steps + 1);
+    if constexpr (!preloads) lower = terms_of<!Back>(shared_.diagonal());
+    const T residual = r - multiply(lower, x, steps + 1);
     x += multiply(inverse, residual, steps + 2);
 
     if (keeps()) post(result, x);
@@ -132,8 +116,12 @@ class Sweep {
 
   __device__ __forceinline__ void invert_diagonal(int own) const {
     const Index top = Index{own} * side;
-    invert(job_.lower.member(chain_.member).block(top, top, tile::extent(n_, top), tile::extent(n_, top)),
-           shared_.diagonal(), shared_.inverse_transpose());
+    const int size = tile::extent(n_, top);
+    tile::start_gather<threads>(shared_.diagonal(), job_.lower.member(chain_.member).block(top, top, size, size), true);
+    tile::finish_loads();
+    tile::extend_with_identity(shared_.diagonal(), size);
+    if (thread_id() < tile::block_threads) tile::invert(shared_.diagonal(), shared_.inverse_transpose());
+    __syncthreads();
   }
 
   [[nodiscard]] static __device__ int unknown() { return thread_id() / parts; }

@@ -96,7 +96,7 @@ __global__ void __launch_bounds__(threads, 2) solve_tile(const __grid_constant__
   x.for_each([&](double& value, int i, int j) {
     value = i < rows && j < size ? -*job.b_transposed.address(top + i, left + j, member) : 0;
   });
-  sum.settle();
+  sum.settle_first();
   const tile::StridedBand<T> known{job.x_transposed.member(member).block(top, 0, rows, left)};
   const tile::StridedBand<T> band{job.lower.member(member).block(left, 0, size, left)};
   // The sum is finished before its newest tile, which is the one that the block waits for.
@@ -105,7 +105,7 @@ __global__ void __launch_bounds__(threads, 2) solve_tile(const __grid_constant__
     if (col % sum.block_columns == 0 && col < older * side) sum.settle();
   };
   for (int done = 0;;) {
-    if (done == older) sum.finish([](int /*row*/, int /*col*/) { return 0.0; });
+    if (done == older) sum.finish();
     if (done == step) break;
     const int ready = tile::wait_for(finished, done + 1, finished, done + 1);
     const int end = done < older ? min(ready, older) : step;

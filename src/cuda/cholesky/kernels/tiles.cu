@@ -9,11 +9,9 @@
 #include <algorithm>
 
 #include "cuda/cholesky/kernels/halves.cuh"
+#include "cuda/cholesky/kernels/tile_task.cuh"
 #include "cuda/primitives/launch.cuh"
 #include "cuda/primitives/ptx/streaming.cuh"
-#include "cuda/primitives/report.cuh"
-#include "cuda/primitives/tile/diagonal.cuh"
-#include "cuda/primitives/tile/register_tile.cuh"
 #include "cuda/primitives/tile/schedule.cuh"
 
 namespace gamhal::cuda {
@@ -23,8 +21,8 @@ using tile::side;
 constexpr int threads = tile::block_threads;
 
 /// A solve takes these columns while the diagonal tile's later ones are still being factored.
-constexpr int early_columns = 40;
-/// Its warp pays for the fences, since it is idle in a factorization's first step and from `early_columns` on.
+using tile::early_columns;
+/// Its warp pays for a fence, since it is idle in a factorization's first step.
 constexpr int fencing_thread = threads - 1;
 
 /// Tile (row, col) of one member. Tile (0, 0) is factored; any other diagonal tile is only prepared.
@@ -80,49 +78,38 @@ class Worker {
   __device__ Worker(const TileJob<T>& job, Task task)
       : job_(job),
         task_(task),
-        lower_(job.lower.address(0, 0, task.member)),
-        leading_(static_cast<int>(job.lower.col_stride)),
-        rows_(tile::extent(job.lower.rows, Index{task.row} * side)),
-        flags_(TileFlags::of(job.flags, job.lower.rows, task.member)),
+        row_(job, task.member, task.row),
         own_{ptx::dynamic_shared<T>()},
         next_{own_.from(side)},
         diagonal_{diagonal_entry(lane_id()), diagonal_entry(lane_id() + warp_size)} {}
 
-  __device__ __forceinline__ void run() const {
+  __device__ __forceinline__ void run() {
     tile::RegisterTile<T> x = updated_input();
     __syncthreads();
     if (task_.row == task_.col) {
       x.store(next_);
       __syncthreads();
       if (task_.row > 0) {
-        tile::store<threads>(tile_at(task_.row, task_.row), leading_, next_, rows_, rows_);
-        tile::publish(flags_.prepared(task_.row), side);
-        return;
+        tile::store<threads>(row_.tile_at(task_.row, task_.row), row_.leading(), next_, row_.rows(), row_.rows());
+        tile::publish(row_.flags().prepared(task_.row), side);
+        return row_.judge();
       }
     }
     const bool factors = task_.row == 0 || (task_.row == task_.col + 1 && Index{task_.row} * side < job_.lower.cols);
-    int first_bad = side;
     if (task_.row > 0) {
-      first_bad = solve(x, factors);
-      tile::publish(flags_.finished(task_.row), task_.col + 1, fencing_thread);
+      solve(x, factors);
+      tile::publish(row_.flags().finished(task_.row), task_.col + 1, fencing_thread);
       if (!factors) keep_halves(x);
     }
-    if (factors) {
-      factor();
-      if (tile::row_is_bad(next_, rows_, true)) first_bad = min(first_bad, thread_id() % side);
-    }
-    report_first(first_bad);
+    if (factors) row_.template factor<Product>(next_, tiny_rows());
+    row_.judge();
   }
 
  private:
-  [[nodiscard]] __device__ T* tile_at(int row, int col) const {
-    return lower_ + row * side + Index{col} * side * leading_;
-  }
-
   /// About the diagonal entry of A in one of the tile's rows, where that matters.
   [[nodiscard]] __device__ __forceinline__ float diagonal_entry([[maybe_unused]] int row) const {
     if constexpr (fp32) {
-      const int i = task_.row * side + min(row, rows_ - 1);
+      const int i = task_.row * side + min(row, row_.rows() - 1);
       if (job_.a.data != job_.lower.data) return *job_.a.address(i, i, task_.member);
       if (job_.halves.scales.data != nullptr)
         return unscaling_of(job_.halves, task_.member, i) * unscaling_of(job_.halves, task_.member, i);
@@ -138,67 +125,66 @@ class Worker {
     }
   }
 
-  /// The tile of A, less its history.
-  ///
-  /// The history is summed apart from A, so that its many small terms are not each rounded at A's magnitude. Only its
-  /// newest tile, which is the one that the block waits for, comes after A.
-  [[nodiscard]] __device__ __forceinline__ tile::RegisterTile<T> updated_input() const {
+  /// The tile of A, less its history. A starts among the sum's leading bits, so that the many small terms are not each
+  /// rounded at its magnitude.
+  [[nodiscard]] __device__ __forceinline__ tile::RegisterTile<T> updated_input() {
     const int tiles = task_.row == task_.col ? max(task_.col - 1, 0) : task_.col;
-    const int older = max(tiles - 1, 0);
-    const tile::Band<T> a{tile_at(task_.row, 0), leading_, rows_};
-    const tile::Band<T> b{tile_at(task_.col, 0), leading_, tile::extent(job_.lower.rows, Index{task_.col} * side)};
+    const auto wait_for_tiles = [&](int least) {
+      return min(tiles,
+                 tile::wait_for(row_.flags().finished(task_.row), least, row_.flags().finished(task_.col), least));
+    };
+    start_input();
+    int ready = tiles > 0 ? wait_for_tiles(0) : 0;
     tile::BlockedSum<T> sum;
+    take_input(sum.running);
+    sum.settle_first();
+    __syncthreads();
+
+    const tile::Band<T> a = row_.band(task_.row);
+    const tile::Band<T> b = row_.band(task_.col);
     const auto settle = [&](int col) {
-      if (!std::is_same_v<Product, tile::OneProduct> && col % sum.block_columns == 0 && col < older * side)
+      if (!std::is_same_v<Product, tile::OneProduct> && col % sum.block_columns == 0 && col < tiles * side)
         sum.settle();
     };
-    int ready = 0;
-    for (int done = 0;;) {
-      if (done == older) subtract_input(sum);
-      if (done == tiles) break;
-      if (ready == done) {
-        ready = tile::wait_for(flags_.finished(task_.row), done + 1, flags_.finished(task_.col), done + 1);
-      } else {
-        __syncthreads();
-      }
-      const int end = done < older ? min(ready, older) : tiles;
+    for (int done = 0; done < tiles; done = ready) {
+      if (ready == done) ready = wait_for_tiles(done + 1);
       if (std::is_same_v<Product, tile::OneProduct> || tiny_rows().bits == 0) {
-        tile::accumulate<Product, threads>(sum.running, own_, a, b, done * side, end * side, tile::NoLift{}, settle);
+        tile::accumulate<Product, threads>(sum.running, own_, a, b, done * side, ready * side, tile::NoLift{}, settle);
       } else if constexpr (fp32) {
-        tile::accumulate<Product, threads>(sum.running, own_, a, b, done * side, end * side, own_lift(), settle);
+        tile::accumulate<Product, threads>(sum.running, own_, a, b, done * side, ready * side, own_lift(), settle);
       }
-      done = end;
     }
+    sum.finish();
     sum.running.for_each([](T& value, int /*row*/, int /*col*/) { value = -value; });
     return sum.running;
   }
 
-  __device__ __forceinline__ void subtract_input(tile::BlockedSum<T>& sum) const {
+  __device__ __forceinline__ void start_input() const {
     const bool diagonal = task_.row == task_.col;
-    const auto a = job_.a.member(task_.member)
-                       .block(Index{task_.row} * side, Index{task_.col} * side, rows_, diagonal ? rows_ : side);
-    __syncthreads();
+    const auto a =
+        job_.a.member(task_.member)
+            .block(Index{task_.row} * side, Index{task_.col} * side, row_.rows(), diagonal ? row_.rows() : side);
     tile::start_gather<threads>(own_, a, diagonal);
+  }
+
+  __device__ __forceinline__ void take_input(tile::RegisterTile<T>& negated) {
     tile::finish_loads();
     if constexpr (fp32) {
       if (job_.halves.scales.data != nullptr)
         unscale_tile<threads>(own_, job_.halves, task_.member, task_.row * side, task_.col * side);
     }
     T zero_if_finite = 0;
-    sum.finish([&](int row, int col) {
-      zero_if_finite = fma(own_(row, col), T{0}, zero_if_finite);
-      return -own_(row, col);
+    negated.for_each([&](T& value, int row, int col) {
+      value = -own_(row, col);
+      zero_if_finite = fma(value, T{0}, zero_if_finite);
     });
-    if (job_.scan && __any_sync(all_lanes, zero_if_finite != 0) && lane_id() == 0) {
-      report(job_.reporter, task_.member, status_word::factor_failure(Errc::not_finite));
-    }
+    row_.note_input(zero_if_finite);
   }
 
-  /// Solves and stores the tile. With `factors`, it also brings the next diagonal tile up to date. Returns this
-  /// thread's first row that is not finite, and so has a pivot that is not positive; or `side`.
-  __device__ __forceinline__ int solve(tile::RegisterTile<T>& x, bool factors) const {
-    const int* const columns = flags_.factored(task_.col);
-    const int* const other = factors ? flags_.prepared(task_.row) : columns;
+  /// Solves and stores the tile. With `factors`, it also brings the next diagonal tile up to date.
+  __device__ __forceinline__ void solve(tile::RegisterTile<T>& x, bool factors) {
+    const int* const columns = row_.flags().factored(task_.col);
+    const int* const other = factors ? row_.flags().prepared(task_.row) : columns;
     const bool whole = tile::wait_for(columns, early_columns, other, early_columns) == side;
     start_loading_diagonal<0, early_columns>();
     ptx::commit_copies();
@@ -208,60 +194,45 @@ class Worker {
     ptx::wait_copies<1>();
     __syncthreads();
     tile::LowerGram<T> gram;
-    T zero_if_finite[2] = {};
-    solve_columns<0, early_columns>(x, factors, zero_if_finite);
-    if (factors) gram.template add<Product>(own_, 0, early_columns, tiny_rows());
-
+    solve_columns<0, early_columns>(x, factors);
     if (!whole) {
       tile::wait_for(columns, side, columns, side);
       start_loading_diagonal<early_columns, side>();
     }
+    if (factors) gram.template add<Product>(own_, 0, early_columns, tiny_rows());
     tile::finish_loads();
-    solve_columns<early_columns, side>(x, factors, zero_if_finite);
+    solve_columns<early_columns, side>(x, factors);
     if (factors) {
       gram.template add<Product>(own_, early_columns, side, tiny_rows());
       gram.subtract_from(next_);
     }
-    if (zero_if_finite[0] != 0) return own_row(0);
-    return zero_if_finite[1] != 0 ? own_row(1) : side;
   }
 
   /// With `factors`, the solved columns also take the place of the diagonal tile's.
   template <int First, int End>
-  __device__ __forceinline__ void solve_columns(tile::RegisterTile<T>& x, bool factors, T (&zero_if_finite)[2]) const {
+  __device__ __forceinline__ void solve_columns(tile::RegisterTile<T>& x, bool factors) {
     tile::solve_register_tile<Product, First / tile::block, End / tile::block>(x, own_, own_, own_lift());
     if (factors) {
       __syncthreads();
       x.template store<First / tile::block, End / tile::block>(own_);
     }
-    T* to = tile_at(task_.row, task_.col) + (own_row(0) + (First + tile::Fragment<T>::col(0)) * leading_);
-#pragma unroll
-    for (int j = First / tile::block; j < End / tile::block; ++j, to += tile::block * leading_) {
-#pragma unroll
-      for (int e = 0; e < 4; ++e) {
-        if (own_row(e / 2) < rows_) (to + e % 2 * leading_)[e / 2 * 8] = x.f[j].v[e];
-        zero_if_finite[e / 2] = fma(x.f[j].v[e], T{0}, zero_if_finite[e / 2]);
-      }
-    }
+    row_.template store<First / tile::block, End / tile::block>(x, task_.col);
     if (factors) __syncthreads();
-  }
-
-  [[nodiscard]] static __device__ int own_row(int half) {
-    return tile::RegisterTile<T>::top() + tile::Fragment<T>::row(2 * half);
   }
 
   template <int First, int End>
   __device__ __forceinline__ void start_loading_diagonal() const {
-    tile::start_load<threads, End - First>(own_.from(First), tile_at(task_.col, task_.col) + First * leading_, leading_,
-                                           side);
+    tile::start_load<threads, End - First>(
+        own_.from(First), row_.tile_at(task_.col, task_.col) + First * row_.leading(), row_.leading(), side);
   }
 
   __device__ __forceinline__ void start_loading_prepared() const {
-    const T* const source = tile_at(task_.row, task_.row);
-    if (rows_ == side) {
-      tile::start_load<threads, side>(next_, source, leading_, side);
+    const T* const source = row_.tile_at(task_.row, task_.row);
+    if (row_.rows() == side) {
+      tile::start_load<threads, side>(next_, source, row_.leading(), side);
     } else {
-      tile::start_gather<threads>(next_, DeviceView<const T>::col_major(source, rows_, rows_, leading_), true);
+      tile::start_gather<threads>(
+          next_, DeviceView<const T>::col_major(source, row_.rows(), row_.rows(), row_.leading()), true);
     }
   }
 
@@ -274,31 +245,9 @@ class Worker {
     }
   }
 
-  __device__ __forceinline__ void factor() const {
-    tile::factor_diagonal<Product>(next_, rows_, tiny_rows(), [&](const tile::FinishedColumns<T>& columns) {
-      columns.store(tile_at(task_.row, task_.row), leading_, rows_);
-      const int done = columns.left + tile::block;
-      if (done != early_columns && done < rows_) return;
-      __syncwarp();
-      if (thread_id() == fencing_thread) ptx::store_release(flags_.factored(task_.row), done < rows_ ? done : side);
-    });
-  }
-
-  /// By a warp: reports the first of its threads' rows, if that is in the tile, as a failed pivot.
-  __device__ __forceinline__ void report_first(int row) const {
-    if (__all_sync(all_lanes, row >= rows_)) return;
-    const Index pivot =
-        job_.first_pivot + Index{task_.row} * side + warp_reduce(row, [](int a, int b) { return min(a, b); });
-    if (lane_id() == 0)
-      report(job_.reporter, task_.member, status_word::factor_failure(Errc::not_positive_definite, pivot));
-  }
-
   const TileJob<T>& job_;
   Task task_;
-  T* lower_;
-  int leading_;
-  int rows_;
-  TileFlags flags_;
+  TileRow<T> row_;
   /// Two tiles of shared memory, which together are also the ring of `accumulate`.
   tile::Columns<T> own_;   ///< The diagonal tile above, and then this block's own.
   tile::Columns<T> next_;  ///< The diagonal tile that this block factors.
@@ -316,7 +265,7 @@ __global__ void __launch_bounds__(threads, sizeof(typename Product::Value) == 4 
   const Task task = continues ? continued_task_of(ticket, rows, static_cast<int>(job.first_row / side))
                               : task_of(ticket, rows, cols, static_cast<int>(job.lower.batch));
   if (job.only != nullptr && job.only[task.member] == 0) return;
-  Worker<Product>(job, task).run();
+  Worker<Product>(job, {uniform(task.member), uniform(task.row), uniform(task.col)}).run();
 }
 
 template <class Product, class T>

@@ -61,9 +61,14 @@ struct TileFlags {
   [[nodiscard]] constexpr int* prepared(int row) const { return finished(row) + 1; }
   /// `tile::side` once the row's diagonal tile is final, and before that a number of its columns that are.
   [[nodiscard]] constexpr int* factored(int row) const { return finished(row) + 2; }
+  /// In `factor_tile_chain`: how many of the row's columns, left of the diagonal tile, are final.
+  [[nodiscard]] constexpr int* solved(int row) const { return finished(row) + 3; }
 };
 
 cudaError_t factor_tiles(cudaStream_t stream, const TileJob<double>& job);
 cudaError_t factor_tiles(cudaStream_t stream, const TileJob<float>& job);
+
+/// The same with the shortest chain from one diagonal tile to the next, for whole square matrices. `a` is not `lower`.
+cudaError_t factor_tile_chain(cudaStream_t stream, const TileJob<double>& job);
 
 }  // namespace gamhal::cuda

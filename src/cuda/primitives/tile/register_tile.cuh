@@ -1,6 +1,7 @@
 // A tile in registers: each of four warps holds 16 whole rows, so a triangular solve needs no barrier.
 #pragma once
 
+#include "cuda/primitives/ptx/barriers.cuh"
 #include "cuda/primitives/tile/band.cuh"
 #include "cuda/primitives/tile/product.cuh"
 
@@ -46,6 +47,15 @@ class BlockedSum {
 
   RegisterTile<T> running{};
 
+  /// As `settle`, for a sum that has only its first term.
+  __device__ __forceinline__ void settle_first() {
+    int k = 0;
+    running.for_each([&](T& rest, int /*row*/, int /*col*/) {
+      set_leading(k, rest);
+      rest -= leading(k++);
+    });
+  }
+
   __device__ __forceinline__ void settle() {
     int k = 0;
     running.for_each([&](T& rest, int /*row*/, int /*col*/) {
@@ -55,11 +65,10 @@ class BlockedSum {
     });
   }
 
-  /// Adds `term(row, col)` to each element, and leaves the whole sum in `running`.
-  template <class Term>
-  __device__ __forceinline__ void finish(const Term& term) {
+  /// Leaves the whole sum in `running`.
+  __device__ __forceinline__ void finish() {
     int k = 0;
-    running.for_each([&](T& rest, int row, int col) { rest += leading(k++) + term(row, col); });
+    running.for_each([&](T& rest, int /*row*/, int /*col*/) { rest += leading(k++); });
 #pragma unroll
     for (unsigned& word : words_) word = 0;
   }
@@ -95,7 +104,9 @@ __device__ __forceinline__ void accumulate(RegisterTile<typename Product::Value>
                                            const AnyLift& lift = {}, const Reached& reached = {}) {
   using Value = typename Product::Value;
   constexpr int depth = Pipeline<T>::depth;
-  const auto slab = [&](int col) { return ring.from(col / depth % Stages * 2 * depth); };
+  const auto slab = [&](int col) {
+    return ring.from(static_cast<int>(static_cast<unsigned>(col) / depth % Stages) * 2 * depth);
+  };
   const auto start = [&](int col) {
     if (col < end) {
       a.template start<Threads>(slab(col), col);
@@ -150,13 +161,15 @@ __device__ __forceinline__ void invert_squares(Columns<T> lower, Columns<T> inve
 /// Replaces X by X L⁻ᵀ. `inverses` holds those of L's diagonal squares, where `inverse_square` says. A product with an
 /// inverse is not backward stable, so each is corrected once from its residual.
 ///
-/// The steps from `First` to `End` read only those `block`s of L's columns, and finish those fragments of X.
+/// The steps from `First` to `End` read only those `block`s of L's columns, and finish those fragments of X. The
+/// warp skips the `zero_columns` with which its rows start.
 template <class Product, int First = 0, int End = side / block, class Value, class T, class AnyLift = NoLift>
 __device__ __forceinline__ void solve_register_tile(RegisterTile<Value>& x, Columns<T> lower, Columns<T> inverses,
-                                                    const AnyLift& lift = {}) {
+                                                    const AnyLift& lift = {}, int zero_columns = 0) {
   using Accurate = typename AccurateProduct<Value>::Prompt;
 #pragma unroll
   for (int j = First; j < End; ++j) {
+    if (j * block < zero_columns) continue;
     const Corner corner = inverse_square(j * block);
     const auto inverse = Square<Value>::load_transposed(inverses, corner.top, corner.left);
     Fragment<Value> solved{};
@@ -174,6 +187,20 @@ __device__ __forceinline__ void solve_register_tile(RegisterTile<Value>& x, Colu
       }
     }
   }
+}
+
+/// By the first four warps: writes L⁻ᵀ. Each row is solved times its own pivot, so that nothing depends on the ratio of
+/// two rows' scales. The warps must be synchronized before, and are not after.
+template <class T>
+__device__ __forceinline__ void invert(Columns<T> lower, Columns<T> target) {
+  invert_squares(lower, target);
+  ptx::wait_at<1>(block_threads);
+  RegisterTile<T> x;
+  x.for_each([&](T& value, int row, int col) { value = row == col ? lower(row, row) : T{0}; });
+  solve_register_tile<AccurateProduct<T>>(x, lower, target, NoLift{}, x.top());
+  x.for_each([&](T& value, int row, int /*col*/) { value *= T{1} / lower(row, row); });
+  ptx::wait_at<1>(block_threads);
+  x.store(target);
 }
 
 /// X Xᵀ on and below the diagonal of a tile: ten pairs of fragments, dealt out to the four warps.

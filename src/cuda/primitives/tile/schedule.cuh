@@ -27,17 +27,21 @@ __device__ __forceinline__ int take_ticket(int* counter) {
   return from_first_warp([&] { return lane_id() == 0 ? atomicAdd(counter, 1) : 0; });
 }
 
-/// Waits until one counter reaches `one_least` and the other `other_least`, and gives the smaller value seen. What was
-/// published with them is then visible to the block.
+/// By a warp: waits until one counter reaches `one_least` and the other `other_least`, and gives the smaller value
+/// seen. What was published with them is then visible to the warp.
+__device__ __forceinline__ int wait_in_warp(const int* one, int one_least, const int* other, int other_least) {
+  const bool even = lane_id() % 2 == 0;
+  int seen = 0;
+  do {
+    seen = ptx::load_acquire(even ? one : other);
+  } while (!__all_sync(all_lanes, seen >= (even ? one_least : other_least)));
+  __syncwarp();
+  return min(seen, __shfl_xor_sync(all_lanes, seen, 1));
+}
+
+/// The same for the block.
 __device__ __forceinline__ int wait_for(const int* one, int one_least, const int* other, int other_least) {
-  return from_first_warp([&] {
-    const bool even = lane_id() % 2 == 0;
-    int seen = 0;
-    do {
-      seen = ptx::load_acquire(even ? one : other);
-    } while (!__all_sync(all_lanes, seen >= (even ? one_least : other_least)));
-    return min(seen, __shfl_xor_sync(all_lanes, seen, 1));
-  });
+  return from_first_warp([&] { return wait_in_warp(one, one_least, other, other_least); });
 }
 
 /// Synchronizes the block, and publishes what it has written. The warp of `thread` pays for the fence.

@@ -13,40 +13,65 @@ struct WarpVector {
   [[nodiscard]] static __device__ int index(int half) { return lane_id() + half * warp_size; }
 };
 
-/// Replaces r by L⁻¹ r, or by L⁻ᵀ r if `Transposed`. The tile must be the identity, and r zero, from `size` up to the
-/// next multiple of four. Every lane solves four unknowns at a time for itself, which quarters the shuffles on the
-/// chain.
+/// By the block: divides each row of a tile by its pivot, so that a substitution has no division on its chain. In a
+/// `diagonal` tile it leaves zeros on and above the diagonal, except in the upper right quarter.
+template <int Threads, class T>
+__device__ __forceinline__ void divide_rows(Columns<T> tile, const T* reciprocals, int cols, bool diagonal) {
+  constexpr int packs = side / pack_size<T>;
+  const int row = thread_id() % packs * pack_size<T>;
+  const auto scales = *reinterpret_cast<const Pack<T>*>(reciprocals + row);
+  const int end = diagonal && row < warp_size ? min(cols, warp_size) : cols;
+#pragma unroll 4
+  for (int col = thread_id() / packs; col < end; col += Threads / packs) {
+    auto pack = *reinterpret_cast<const Pack<T>*>(&tile(row, col));
+#pragma unroll
+    for (int e = 0; e < pack_size<T>; ++e) pack.v[e] = diagonal && row + e <= col ? T{0} : pack.v[e] * scales.v[e];
+    *reinterpret_cast<Pack<T>*>(&tile(row, col)) = pack;
+  }
+}
+
+/// Replaces r by (I + N)⁻¹ r, or by (I + N)⁻ᵀ r if `Transposed`, where N is a diagonal tile from `divide_rows`. Both
+/// must be zero from `size` up to the next multiple of eight. Every lane solves four unknowns at a time for itself,
+/// which quarters the shuffles on the chain.
 template <bool Transposed, class T>
-__device__ __forceinline__ void substitute(Columns<T> tile, const T* reciprocals, int size, WarpVector<T>& r) {
+__device__ __forceinline__ void substitute(Columns<T> tile, int size, WarpVector<T>& r) {
   constexpr int group = 4;
-  const auto entry = [&](int row, int col) { return Transposed ? tile(col, row) : tile(row, col); };
-  const int groups = (size + group - 1) / group;
-#pragma unroll 2
-  for (int g = 0; g < groups; ++g) {
-    const int first = (Transposed ? groups - 1 - g : g) * group;
-    const auto unknown = [&](int k) { return first + (Transposed ? group - 1 - k : k); };
-    const T held = first < warp_size ? r.v[0] : r.v[1];
-    T x[group];
-#pragma unroll
-    for (int k = 0; k < group; ++k) x[k] = __shfl_sync(all_lanes, held, unknown(k) % warp_size);
-#pragma unroll
-    for (int k = 0; k < group; ++k) {
-      x[k] *= reciprocals[unknown(k)];
-#pragma unroll
-      for (int i = k + 1; i < group; ++i) x[i] = fma(-entry(unknown(i), unknown(k)), x[k], x[i]);
+  // Of a row of the system: the coefficients of a group of unknowns.
+  const auto terms = [&](int row, int first) {
+    if constexpr (Transposed) {
+      return *reinterpret_cast<const Pack<T, group>*>(&tile(first, row));
+    } else {
+      return Pack<T, group>{{tile(row, first), tile(row, first + 1), tile(row, first + 2), tile(row, first + 3)}};
     }
+  };
+  const auto in_order = [](int k, int count) { return Transposed ? count - 1 - k : k; };
 #pragma unroll
-    for (int half = 0; half < side / warp_size; ++half) {
-      const int row = WarpVector<T>::index(half);
-      T updated = r.v[half];
-      T solved = r.v[half];
+  for (int h = 0; h < 2; ++h) {
+    const int half = in_order(h, 2);
+    const int blocks = min(size - half * warp_size + block - 1, warp_size) / block;
+#pragma unroll 1
+    for (int b = 0; b < blocks; ++b) {
 #pragma unroll
-      for (int k = 0; k < group; ++k) {
-        updated = fma(-entry(row, unknown(k)), x[k], updated);
-        solved = row == unknown(k) ? x[k] : solved;
+      for (int g = 0; g < block / group; ++g) {
+        const int lane = in_order(b, blocks) * block + in_order(g, block / group) * group;
+        const int first = half * warp_size + lane;
+        T x[group];
+#pragma unroll
+        for (int k = 0; k < group; ++k) x[k] = __shfl_sync(all_lanes, r.v[half], lane + in_order(k, group));
+#pragma unroll
+        for (int i = 1; i < group; ++i) {
+          const auto row = terms(first + in_order(i, group), first);
+#pragma unroll
+          for (int k = 0; k < i; ++k) x[i] = fma(-row.v[in_order(k, group)], x[k], x[i]);
+        }
+#pragma unroll
+        for (int later = h; later < 2; ++later) {
+          const auto row = terms(WarpVector<T>::index(in_order(later, 2)), first);
+          T& value = r.v[in_order(later, 2)];
+#pragma unroll
+          for (int k = 0; k < group; ++k) value = fma(-row.v[in_order(k, group)], x[k], value);
+        }
       }
-      const bool pending = Transposed ? row < first : row >= first + group;
-      r.v[half] = pending ? updated : solved;
     }
   }
 }

@@ -45,6 +45,8 @@ void warp_collective(unsigned mask, void* operands, void (*operation)(const Warp
 /// Arrives at barrier `id`, 0 to 15, which opens at `threads` arrivals; 0 stands for all living threads.
 /// Waits, and returns how many of the threads voted true.
 int barrier_wait(int id, int threads, bool vote = false);
+/// The same without waiting.
+void barrier_arrive(int id, int threads);
 
 /// Call in each turn of a loop that may wait for another thread. Lets the others run, and finds endless waits.
 void poll();
