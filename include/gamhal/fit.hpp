@@ -95,6 +95,9 @@ struct Fit {
 
   std::vector<double> edf;       ///< Of each coefficient: the diagonal of F = (XᵀWX + S)⁻¹ XᵀWX.
   std::vector<double> test_edf;  ///< The diagonal of 2F − F², which tests of a term use.
+  /// The score's, m × m: in each estimated log λ, then in a log θ that `reml` estimates. The weights are held fixed,
+  /// and an estimated scale is profiled out. A λ that has run to the end of its range has zeros.
+  std::vector<double> hessian;
 
   DeviceMatrix<double> covariance;              ///< φ (XᵀWX + S)⁻¹, with zeros for the dropped columns.
   DeviceMatrix<double> corrected_covariance;    ///< With the uncertainty in λ added, to first order.

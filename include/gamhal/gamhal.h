@@ -548,6 +548,8 @@ typedef struct gamhal_fit_summary {
   int64_t observations, iterations, steps, warnings;
   const int64_t* dropped;
   int64_t dropped_count;
+  const double* hessian;
+  int64_t hessian_count; /* m * m. */
 } gamhal_fit_summary;
 
 enum { GAMHAL_WARNING_DROPPED_COLUMNS = 0, GAMHAL_WARNING_INFINITE_COEFFICIENTS = 1, GAMHAL_WARNING_NO_RESIDUAL = 2 };

@@ -120,7 +120,9 @@ gamhal_status gamhal_fitted_summary(gamhal_fitted* fitted, gamhal_fit_summary* o
                                      fit.steps,
                                      std::ssize(fit.warnings),
                                      fit.dropped.data(),
-                                     std::ssize(fit.dropped)};
+                                     std::ssize(fit.dropped),
+                                     fit.hessian.data(),
+                                     std::ssize(fit.hessian)};
     write_struct("out", summary, required("out", out));
   });
 }

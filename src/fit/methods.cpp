@@ -200,10 +200,11 @@ class Search {
     Resident beta = model_.work.allocate(p, theta.cols());
     if (theta.cols() > 0) model_.columns.coefficients(theta, beta, true);
     correction_ = model_.work.agreed_columns(beta);
+    hessian_ = descent.slopes().hessian;
   }
 
   Optimum summarize(const Criterion& criterion, double score) {
-    return {criterion.solution().lambda, {}, score, criterion.scale(), 0, std::move(correction_)};
+    return {criterion.solution().lambda, {}, score, criterion.scale(), 0, std::move(correction_), std::move(hessian_)};
   }
 
   Optimum finish(Optimum optimum) {
@@ -224,6 +225,7 @@ class Search {
   LaplaceCriterion laplace_;
   Vector balanced_;
   Table correction_;
+  Table hessian_;
 };
 
 }  // namespace

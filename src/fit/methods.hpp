@@ -13,6 +13,7 @@ struct Optimum {
   double scale = 1;  ///< The one that minimizes the score.
   double deviance = 0;
   Table correction;  ///< U, where U Uᵀ is what the uncertainty in ρ adds to the covariance of β.
+  Table hessian;     ///< The score's, in ρ.
   int steps = 0;
 };
 

@@ -59,6 +59,7 @@ Fit conclude(const Model& model, Optimum optimum, Limits& limits, const FitOptio
   fit.deviance = optimum.deviance;
   fit.observations = static_cast<Index>(rows.count());
   fit.steps = optimum.steps;
+  for (const Vector& column : optimum.hessian) fit.hessian.insert(fit.hessian.end(), column.begin(), column.end());
   fit.dropped.assign(limits.dropped().begin(), limits.dropped().begin() + limits.truly_dropped());
   std::ranges::sort(fit.dropped);
 

@@ -223,6 +223,8 @@ structs! {
         warnings: i64,
         dropped: *const i64,
         dropped_count: i64,
+        hessian: *const f64,
+        hessian_count: i64,
     }
 
     sized gamhal_fit_warning {
