@@ -58,7 +58,9 @@ distribution_of <- function(family, scale) {
 theta_of <- function(family, scale) {
   if (inherits(family, "extended.family")) {
     if (scale > 0 && scale != 1) refuse("scale must be 1 for the family nb")
-    return(if (family$n.theta > 0) 0 else family$getTheta(TRUE))
+    if (family$n.theta == 0) return(family$getTheta(TRUE))
+    if (family$ini.theta != 0) refuse("a negative theta in nb, as a start, is not supported; nb() estimates theta")
+    return(0)
   }
   if (scale != 1) refuse("the family negbin is supported only with scale = 1; give that, or use nb(theta)")
   check_positive(family$getTheta(), "the theta of negbin")

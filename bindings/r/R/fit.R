@@ -28,6 +28,7 @@ fit_model <- function(device, setup, frame, scale, start, rho, control, gamma, p
     outer.info = list(conv = "full convergence", iter = fit$iterations)
   )
   if (inherits(setup$family, "extended.family")) object <- with_theta(object, fit$theta, setup)
+  if (length(object$sp) > 0) object$outer.info$hess <- score_hessian(fit$hessian, object, setup, scale <= 0, gamma)
   object
 }
 

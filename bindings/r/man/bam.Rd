@@ -20,7 +20,7 @@ bam(formula, family = gaussian(), data = list(), weights = NULL,
   \item{formula}{As in mgcv, with at least one smooth.}
   \item{family}{\code{gaussian}, \code{binomial}, \code{poisson}, \code{Gamma}, \code{inverse.gaussian}, a quasi
     family, or mgcv's \code{nb}, \code{Tweedie} or, with \code{scale = 1}, \code{negbin}. The link is one of identity,
-    log, logit, probit, cloglog, inverse, sqrt and 1/mu^2.}
+    log, logit, probit, cloglog, inverse, sqrt and 1/mu^2. \code{nb} takes no starting value for theta.}
   \item{data, weights, subset, na.action, offset, select, scale, gamma, knots, sp, AR.start, gc.level, coef,
     drop.unused.levels, fit, drop.intercept}{As in mgcv.}
   \item{method}{\code{"fREML"}, or \code{"REML"}, which means the same here.}
@@ -39,8 +39,7 @@ bam(formula, family = gaussian(), data = list(), weights = NULL,
 }
 \value{
 An object of class \code{"bam"}, as in \code{\link[mgcv]{gamObject}}. It holds nothing on the device, so it can be
-saved and used without gamhal. It lacks the derivatives with respect to the smoothing parameters, so
-\code{\link[mgcv]{gam.vcomp}} gives no intervals and \code{\link[mgcv]{sp.vcov}} gives \code{NULL}.
+saved and used without gamhal.
 
 A fit that does not converge is an error, as described under \code{\link{cholesky_solve}}. A dropped column, or a
 coefficient that runs to infinity, gives a warning of class \code{gamhal_warning}.

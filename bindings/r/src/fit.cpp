@@ -116,6 +116,7 @@ SEXP fit(SEXP device, SEXP design, SEXP observations, SEXP penalties, SEXP optio
                                "gram"_nm = part(GAMHAL_FIT_GRAM, {p, p}),
                                "linear_predictor"_nm = part(GAMHAL_FIT_LINEAR_PREDICTOR, {n}),
                                "weights"_nm = part(GAMHAL_FIT_WEIGHTS, {n}),
+                               "hessian"_nm = std::vector(summary.hessian, summary.hessian + summary.hessian_count),
                                "scale"_nm = summary.scale,
                                "theta"_nm = summary.theta,
                                "score"_nm = summary.score,

@@ -44,6 +44,7 @@ test_that("other families and links are refused by name", {
   refused(ours(first ~ s(x), binomial("cauchit"), sim), "link cauchit")
   refused(ours(count ~ s(x), mgcv::negbin(3), sim), "scale = 1")
   refused(ours(count ~ s(x), mgcv::nb(), sim, scale = 2), "scale must be 1")
+  refused(ours(count ~ s(x), mgcv::nb(-3), sim), "negative theta")
   refused(ours(y ~ s(x), 3, sim), "family must be")
   refused(ours(f ~ s(x), poisson, sim), "numeric vector")
   refused(ours(cbind(y, y) ~ s(x), gaussian, sim), "numeric vector")

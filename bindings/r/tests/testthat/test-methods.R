@@ -40,6 +40,32 @@ test_that("plot and gam.check work", {
   expect_output(mgcv::gam.check(fits$ours, k.rep = 10), "full convergence.*Model rank =  39 / 39.*k-index")
 })
 
+# Of the standard deviations. What gam.vcomp prints and returns depends on mgcv's release.
+intervals <- function(model) {
+  capture.output(found <- mgcv::gam.vcomp(model))
+  log(unclass(if (is.list(found)) found$vc else found)[, c("lower", "upper")])
+}
+
+test_that("gam.vcomp and sp.vcov agree with mgcv", {
+  same(intervals, 0.01)
+  same(function(model) unname(mgcv::sp.vcov(model)), 0.01)
+  for (pair in list(
+    both(count ~ s(x) + s(g, bs = "re"), poisson, sim),
+    both(y ~ s(x, id = 1) + s(u, sp = 3) + s(z, id = 1) + s(g, bs = "re"), data = sim, gamma = 2, weights = w)
+  )) {
+    expect_equal(pair$ours$outer.info$hess, pair$theirs$outer.info$hess, tolerance = 0.01)
+  }
+  expect_null(mgcv::sp.vcov(ours(y ~ s(x), data = sim, sp = 1)))
+})
+
+test_that("with theta estimated, the intervals are close to those of gam", {
+  formula <- count ~ s(x) + s(g, bs = "re")
+  found <- ours(formula, mgcv::nb(), sim)
+  expected <- mgcv::gam(formula, mgcv::nb(), sim, method = "REML")
+  expect_equal(intervals(found), intervals(expected), tolerance = 0.02)
+  expect_equal(diag(mgcv::sp.vcov(found)), diag(mgcv::sp.vcov(expected)), tolerance = 0.05)
+})
+
 test_that("R is a root of the Gram matrix even with more columns than rows", {
   model <- ours(y ~ s(x) + s(z) + te(u, w), data = sim[1:35, ])
   expect_equal(crossprod(model$R), crossprod(model.matrix(model)), ignore_attr = TRUE)
