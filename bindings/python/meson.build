@@ -46,7 +46,7 @@ nanobind = static_library(
 
 python.extension_module(
   '_core',
-  files('src/fitting.cpp', 'src/module.cpp', 'src/solvers.cpp', 'src/view.cpp'),
+  files('src/fitting.cpp', 'src/lenders.cpp', 'src/module.cpp', 'src/shortcuts.cpp', 'src/solvers.cpp', 'src/view.cpp'),
   dependencies: [libraries_dep, nanobind_dep],
   link_with: nanobind,
   override_options: 'unity=on',  # Most of the time goes to nanobind's headers.

@@ -11,8 +11,8 @@ from ._core import View
 from ._device import Device, get_device
 from ._errors import whole
 from ._one_call import System, status_of
-from ._operands import ABSENT, Array, leading, overwrite, read, read_columns, result, write
-from ._places import F64
+from ._operands import ABSENT, Array, device_for, leading, overwrite, read, read_columns, result, write
+from ._places import F64, place_of
 from ._plan import Accuracy, BatchPlan, MemberStatus, batch_options
 
 
@@ -31,6 +31,24 @@ class BatchedCholeskySolution(NamedTuple):
     x: Array
     logdet: Array
     status: MemberStatus | None
+
+
+def _solve_if_ready(
+    device: str | Device, a: Array, b: Array, accuracy: Accuracy = "full", logdet: bool = True
+) -> tuple[Array, Array] | None:
+    """X and log |A| in one step, if the arrays are ready on the device as they are."""
+    place = place_of(a)
+    if not place.resident:
+        return None
+    return _core.solve_if_ready(device_for(device, place.gpu), a, b, batch_options(accuracy), logdet)
+
+
+def _factor_if_ready(device: str | Device, a: Array, accuracy: Accuracy, lower: bool) -> tuple[Array, Array] | None:
+    """The same for L and log |A|."""
+    place = place_of(a)
+    if not place.resident:
+        return None
+    return _core.factor_if_ready(device_for(device, place.gpu), a, batch_options(accuracy), lower)
 
 
 def _plan_for(s: System, accuracy: Accuracy) -> _core.Plan:
@@ -52,6 +70,8 @@ def _solve(s: System, x: View, logdet: View, accuracy: Accuracy = "full", status
 
 def cholesky_solve(a: Array, b: Array, *, device: str | Device = "cuda") -> CholeskySolution:
     """X = A⁻¹B and log |A|, for `a` of (..., n, n) and `b` of (..., n) or (..., n, r)."""
+    if found := _solve_if_ready(device, a, b):
+        return CholeskySolution(*found)
     s = System(device, a, b, square=True)
     x, logdet = s.output((s.n, *s.columns)), s.output((), F64)
     _solve(s, x, logdet)
@@ -60,6 +80,8 @@ def cholesky_solve(a: Array, b: Array, *, device: str | Device = "cuda") -> Chol
 
 def cholesky_solve_only(a: Array, b: Array, *, device: str | Device = "cuda") -> Array:
     """X = A⁻¹B. One large float64 matrix on the host takes the mixed-precision route, where that is quicker."""
+    if found := _solve_if_ready(device, a, b, logdet=False):
+        return found[0]
     s = System(device, a, b, square=True)
     x = s.output((s.n, *s.columns))
     _solve(s, x, ABSENT)
@@ -70,6 +92,8 @@ def batched_cholesky_solve(
     a: Array, b: Array, *, accuracy: Accuracy = "full", partial: bool = False, device: str | Device = "cuda"
 ) -> BatchedCholeskySolution:
     """As `cholesky_solve`. With `partial`, bad members give NaN and a `status` in place of an error."""
+    if not partial and (found := _solve_if_ready(device, a, b, accuracy)):
+        return BatchedCholeskySolution(*found, None)
     s = System(device, a, b, square=True)
     x, logdet, status = s.output((s.n, *s.columns)), s.output((), F64), s.status_room(partial)
     _solve(s, x, logdet, accuracy, status)
@@ -80,6 +104,8 @@ def batched_cholesky(
     a: Array, *, accuracy: Accuracy = "full", partial: bool = False, device: str | Device = "cuda"
 ) -> BatchedCholesky:
     """L and log |A|. With `partial`, bad members give NaN and a `status` in place of an error."""
+    if not partial and (found := _factor_if_ready(device, a, accuracy, lower=True)):
+        return BatchedCholesky(*found, None)
     s = System(device, a, square=True)
     lower, logdet, status = s.output((s.n, s.n)), s.output((), F64), s.status_room(partial)
     if s.resident:
@@ -99,6 +125,8 @@ def cholesky_lower(a: Array, *, device: str | Device = "cuda") -> Array:
 
 def cholesky_logdet(a: Array, *, device: str | Device = "cuda") -> Array:
     """log |A|. The factor never leaves the device."""
+    if found := _factor_if_ready(device, a, "full", lower=False):
+        return found[1]
     s = System(device, a, square=True)
     s.b, logdet = s.output((s.n, 0)), s.output((), F64)
     _solve(s, s.b, logdet)

@@ -100,7 +100,7 @@ def get_device(device: "str | Device" = "cuda") -> Device:
     if isinstance(device, Device):
         return device
     name = "cuda:0" if device == "cuda" else device
-    found = _named.devices.get(name)
+    found = _named.devices.get(name) if isinstance(name, str) else None
     if found is None:
         found = _named.devices[name] = Device(name)
     return found

@@ -1,15 +1,16 @@
 """Device memory for those who have no GPU array library."""
 
+import functools
 import math
 from typing import Any
 
 import numpy as np
 
 from . import _core
-from ._core import View
+from ._core import View, borrow
 from ._device import LEGACY_STREAM, Device, get_device
-from ._operands import Array, borrow, usable
-from ._places import DLPACK_CPU, DLPACK_CUDA, DTYPES, F32, F64, I32, LOCATORS, NUMPY, Place, Shape, place_of
+from ._operands import Array, usable
+from ._places import DLPACK_CPU, DLPACK_CUDA, DTYPES, F32, F64, I32, LENDERS, LOCATORS, NUMPY, Library, Shape, place_of
 
 
 class DeviceArray:
@@ -20,11 +21,12 @@ class DeviceArray:
 
     def __init__(self, device: Device, buffer: _core.Buffer, shape: Shape, code: int) -> None:
         self.device = device
-        self.shape = shape
         self.dtype = DTYPES[code]
-        self._buffer, self._code = buffer, code
-        self._place = Resident(device)
-        self._capsule = self._export()
+        self._buffer, self._shape, self._code = buffer, shape, code
+
+    @property
+    def shape(self) -> Shape:
+        return self._shape
 
     @property
     def ndim(self) -> int:
@@ -35,9 +37,6 @@ class DeviceArray:
         if min(shape, default=0) < 0 or math.prod(shape) != math.prod(self.shape):
             raise ValueError(f"an array of the shape {self.shape} cannot have the shape {shape}")
         return DeviceArray(self.device, self._buffer, shape, self._code)
-
-    def _export(self) -> object:
-        return self._buffer.export(self.shape, -1 if self.device.gpu is None else self.device.gpu)
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return (DLPACK_CPU, 0) if self.device.gpu is None else (DLPACK_CUDA, self.device.gpu)
@@ -54,7 +53,7 @@ class DeviceArray:
             raise BufferError("a DeviceArray can only be shared where it is")
         if (stream or LEGACY_STREAM) not in (-1, self.device._dlpack_stream):
             self.device.synchronize()
-        return self._export()
+        return self._buffer.export(self.shape)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
         if copy is False:
@@ -65,32 +64,27 @@ class DeviceArray:
         return f"<gamhal.DeviceArray of {self.dtype}, {self.shape}, on {self.device.name}>"
 
 
-class Resident(Place):
-    resident = True
-
-    def __init__(self, device: Device) -> None:
-        self.device = device
-        self.gpu = device.gpu
+class Resident(Library):
+    def __init__(self, gpu: int | None) -> None:
+        self.gpu = gpu
 
     def view(self, name: str, array: Any, device: Device, lead: int) -> View:
         self.check_device(name, device)
-        view = _core.dlpack_view(array, self, lead, array._capsule, True)
-        if array.device._dlpack_stream != device._dlpack_stream:
-            array.device.synchronize()
-            view.waits = True
+        array.device.synchronize()
+        view = borrow(name, array, array.device, lead)
+        view.waits = True
         return view
 
-    def fresh(self, shape: Shape, code: int, device: Device, lead: int) -> View:
-        return self.view("out", empty(device, shape, code), device, lead)
+    def empty(self, shape: Shape, code: int, device: Device) -> Any:
+        return empty(device, shape, code)
 
     def copy(self, name: str, array: Any, code: int) -> Any:
         return upload(NUMPY.copy(name, download(array), code), device=array.device)
 
-    def finish(self, array: Any) -> Any:
-        return array
 
-
-LOCATORS[DeviceArray] = lambda array: array._place
+_resident_place = functools.cache(Resident)
+LOCATORS[DeviceArray] = lambda array: _resident_place(array.device.gpu)
+LENDERS[DeviceArray] = _core.DeviceArrayLender(_resident_place)
 
 
 def empty(device: Device, shape: Shape, code: int = F64) -> DeviceArray:

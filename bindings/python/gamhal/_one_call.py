@@ -6,11 +6,11 @@ from contextlib import contextmanager
 import numpy as np
 
 from . import _core
-from ._core import View
+from ._core import View, borrow
 from ._device import Device
 from ._device_array import upload
 from ._errors import NumericalError
-from ._operands import ABSENT, MATRICES, Array, borrow, check_columns, copied, device_for, leading, room
+from ._operands import ABSENT, MATRICES, Array, check_columns, copied, device_for, leading, room
 from ._places import DTYPES, F32, F64, NUMPY, Shape, place_of
 from ._plan import MemberStatus, member_status
 
@@ -26,14 +26,14 @@ class System:
         place = place_of(a)
         other = place if b is ABSENT else place_of(b)
         self.device = device = device_for(device, place.gpu or other.gpu)
-        matrix = right = place.view("a", a, device, MATRICES)
+        matrix = right = borrow("a", a, device, MATRICES)
         shape = matrix.shape
         self.lead = lead = len(shape) - 2
         if lead < 0 or (square and shape[-1] != shape[-2]):
             raise ValueError(f"a has the shape {shape}, but must have {'(..., n, n)' if square else '(..., m, n)'}")
         self.batch, self.m, self.n = shape[:-2], shape[-2], shape[-1]
         if b is not ABSENT:
-            right = other.view("b", b, device, lead)
+            right = borrow("b", b, device, lead)
             sizes = right.shape
             self.columns: Shape = sizes[lead + 1 :]
             check_columns("b", sizes, shape[:-1])

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ._core import View, host_view
+from ._core import View, borrow, host_view
 from ._device import Device, get_device
 from ._places import DTYPES, F32, F64, NUMPY, Place, Shape, place_of
 
@@ -21,15 +21,10 @@ def device_for(device: str | Device, gpu: int | None) -> Device:
     return get_device(f"cuda:{gpu}" if gpu and device == "cuda" else device)
 
 
-def borrow(name: str, array: Array, device: Device, lead: int) -> View:
-    """The array as it is, which may be of no use to the library."""
-    return place_of(array).view(name, array, device, lead)
-
-
 def copied(name: str, view: View, code: int, device: Device, lead: int) -> View:
     place: Place = view.place
     copy = place.copy(name, view.array, code)
-    return host_view(copy, place, lead) if type(copy) is np.ndarray else place.view(name, copy, device, lead)
+    return host_view(copy, place, lead) if type(copy) is np.ndarray else borrow(name, copy, device, lead)
 
 
 def usable(name: str, view: View, code: int, device: Device, lead: int) -> View:
@@ -39,7 +34,7 @@ def usable(name: str, view: View, code: int, device: Device, lead: int) -> View:
 
 def read(name: str, array: Array, device: Device, shape: Shape, code: int = F64, lead: int = 0) -> View:
     """An input of a known shape."""
-    view = place_of(array).view(name, array, device, lead)
+    view = borrow(name, array, device, lead)
     if view.shape != shape:
         raise ValueError(f"{name} has the shape {view.shape}, but must have {shape}")
     return view if view.usable_as == code else copied(name, view, code, device, lead)
@@ -58,7 +53,7 @@ def check_columns(name: str, shape: Shape, rows: Shape) -> None:
 def read_columns(name: str, array: Array, device: Device, rows: Shape, code: int = F64) -> View:
     """One vector or several for each member. `rows` is the shape of the former."""
     lead = len(rows) - 1
-    view = place_of(array).view(name, array, device, lead)
+    view = borrow(name, array, device, lead)
     check_columns(name, view.shape, rows)
     return view if view.usable_as == code else copied(name, view, code, device, lead)
 
@@ -82,7 +77,7 @@ def read_host(name: str, array: Array | None, device: Device) -> View:
 
 def _written(name: str, array: Array, device: Device, code: int, lead: int) -> View:
     """An array that the call writes, for which no copy will do."""
-    view = place_of(array).view(name, array, device, lead)
+    view = borrow(name, array, device, lead)
     if view.place is NUMPY and not isinstance(array, np.ndarray):
         raise ValueError(f"{name} is written, so it must be an array, not a {type(array).__name__}")
     if not view.writable:

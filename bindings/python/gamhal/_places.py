@@ -1,5 +1,6 @@
 """What differs between array libraries: how to borrow an array, how to make one, and which stream it is used on.
 
+An array that is ready as it is never comes here: `borrow` takes it through the extension's lender for its type.
 No library is imported here unless one of its arrays has been passed.
 """
 
@@ -10,7 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from ._core import View, dlpack_view, host_view
+from . import _core
+from ._core import View, borrow, dlpack_view, host_view
 from ._device import LEGACY_STREAM, Device, describe
 
 F64, F32, I32 = 1, 2, 32
@@ -33,8 +35,7 @@ class Place:
 
     def view(self, name: str, array: Any, device: Device, lead: int) -> View:
         """Borrows an array, and orders the device's stream after the work that fills it."""
-        ready = type(array) is np.ndarray and array.dtype.kind == "f"
-        return host_view(array if ready else as_numpy(name, array), self, lead)
+        return host_view(as_numpy(name, array), self, lead)
 
     def fresh(self, shape: Shape, code: int, device: Device, lead: int) -> View:
         """Room for a result."""
@@ -87,10 +88,23 @@ def as_numpy(name: str, value: Any) -> np.ndarray[Any, Any]:
     return array
 
 
-class Standard(Place):
-    """A library of the array API standard, on a GPU. Its stream is unknown, so a call ends before it returns."""
+class Library(Place):
+    """One that makes its own results."""
 
     resident = True
+
+    def empty(self, shape: Shape, code: int, device: Device) -> Any:
+        raise NotImplementedError
+
+    def fresh(self, shape: Shape, code: int, device: Device, lead: int) -> View:
+        return borrow("out", self.empty(shape, code, device), device, lead)
+
+    def finish(self, array: Any) -> Any:
+        return array
+
+
+class Standard(Library):
+    """A library of the array API standard, on a GPU. Its stream is unknown, so a call ends before it returns."""
 
     def __init__(self, namespace: Any, where: Any, gpu: int | None) -> None:
         self.namespace, self.where, self.gpu = namespace, where, gpu
@@ -102,8 +116,8 @@ class Standard(Place):
         view.waits = True
         return view
 
-    def fresh(self, shape: Shape, code: int, device: Device, lead: int) -> View:
-        return self.view("out", self.namespace.empty(shape, dtype=self.dtypes[code], device=self.where), device, lead)
+    def empty(self, shape: Shape, code: int, device: Device) -> Any:
+        return self.namespace.empty(shape, dtype=self.dtypes[code], device=self.where)
 
     def copy(self, name: str, array: Any, code: int) -> Any:
         self.check_type(name, array, code)
@@ -117,9 +131,6 @@ class Standard(Place):
         if code == I32:
             check_indices(name, array, self.namespace.isdtype(array.dtype, ("integral", "bool")))
 
-    def finish(self, array: Any) -> Any:
-        return array
-
 
 class Jax(Standard):
     """Its arrays are immutable, so the only ones that are written are those that nobody else has seen yet.
@@ -130,6 +141,10 @@ class Jax(Standard):
     def __init__(self, where: Any, gpu: int | None) -> None:
         super().__init__(sys.modules["jax"].numpy, where, gpu)
         self.resident = gpu is not None
+        # Only a compiled function is dispatched without JAX's Python code.
+        jax = sys.modules["jax"]
+        sharding = jax.sharding.SingleDeviceSharding(where)
+        self.allocate = jax.jit(jax.numpy.empty, static_argnums=(0, 1), out_shardings=sharding)
 
     def holds(self, code: int) -> bool:
         return self.resident and (code != F64 or sys.modules["jax"].config.jax_enable_x64)
@@ -143,6 +158,9 @@ class Jax(Standard):
         self.check_type(name, array, F64)
         values = np.asarray(array)
         return host_view(values if values.dtype.kind in "fiub" else values.astype(np.float64), self, lead)
+
+    def empty(self, shape: Shape, code: int, device: Device) -> Any:
+        return self.allocate(shape, DTYPES[code])
 
     def fresh(self, shape: Shape, code: int, device: Device, lead: int) -> View:
         if self.holds(code):
@@ -159,15 +177,14 @@ class Jax(Standard):
         return sys.modules["jax"].device_put(array, self.where) if isinstance(array, np.ndarray) else array
 
 
-class Torch(Place):
-    def __init__(self, where: Any) -> None:
-        if where.type not in ("cpu", "cuda"):
-            raise ValueError(f"a tensor is on {where}, but must be on the CPU or a CUDA GPU")
+class Torch(Library):
+    def __init__(self, gpu: int | None) -> None:
         self.torch = torch = sys.modules["torch"]
-        self.where = where
-        self.resident = where.type == "cuda"
-        self.gpu = where.index if self.resident else None
+        self.resident, self.gpu = gpu is not None, gpu
+        where = torch.device("cpu") if gpu is None else torch.device("cuda", gpu)
         self.dtypes = {code: getattr(torch, dtype.name) for code, dtype in DTYPES.items()}
+        # Their new_empty has fewer arguments to parse than torch.empty.
+        self.patterns = {code: torch.empty(0, dtype=dtype, device=where) for code, dtype in self.dtypes.items()}
         # Tensor.__dlpack__ and torch.cuda.current_stream take several microseconds each.
         self.export = torch.utils.dlpack.to_dlpack
         if self.resident:
@@ -193,8 +210,8 @@ class Torch(Place):
         view.waits = True
         return view
 
-    def fresh(self, shape: Shape, code: int, device: Device, lead: int) -> View:
-        return self.borrow("out", self.torch.empty(shape, dtype=self.dtypes[code], device=self.where), device, lead)
+    def empty(self, shape: Shape, code: int, device: Device) -> Any:
+        return self.patterns[code].new_empty(size=shape)
 
     def copy(self, name: str, array: Any, code: int) -> Any:
         if array.is_complex():
@@ -203,35 +220,25 @@ class Torch(Place):
             check_indices(name, array, not array.is_floating_point())
         return array.to(dtype=self.dtypes[code], copy=True, memory_format=self.torch.contiguous_format)
 
-    def finish(self, array: Any) -> Any:
-        return array
 
-
-class Cupy(Place):
-    resident = True
-
+class Cupy(Library):
     def __init__(self, gpu: int) -> None:
         self.cupy = sys.modules["cupy"]
         self.gpu = gpu
         self.current_gpu = self.cupy.cuda.runtime.getDevice
-        self.current_stream = self.cupy.cuda.get_current_stream
 
     def view(self, name: str, array: Any, device: Device, lead: int) -> View:
-        if self.current_gpu() != self.gpu:
-            with self.cupy.cuda.Device(self.gpu):
-                return self.view(name, array, device, lead)
         self.check_device(name, device)
-        if (self.current_stream().ptr or LEGACY_STREAM) == device._dlpack_stream:
-            return dlpack_view(array, self, lead, array.__dlpack__(stream=-1), True)
-        view = dlpack_view(array, self, lead, array.__dlpack__(stream=device._dlpack_stream), True)
+        with self.cupy.cuda.Device(self.gpu):
+            view = dlpack_view(array, self, lead, array.__dlpack__(stream=device._dlpack_stream), True)
         view.waits = True
         return view
 
-    def fresh(self, shape: Shape, code: int, device: Device, lead: int) -> View:
-        if self.current_gpu() != self.gpu:
-            with self.cupy.cuda.Device(self.gpu):
-                return self.fresh(shape, code, device, lead)
-        return self.view("out", self.cupy.ndarray(shape, DTYPES[code]), device, lead)
+    def empty(self, shape: Shape, code: int, device: Device) -> Any:
+        if self.current_gpu() == self.gpu:
+            return self.cupy.ndarray(shape, DTYPES[code])
+        with self.cupy.cuda.Device(self.gpu):
+            return self.cupy.ndarray(shape, DTYPES[code])
 
     def copy(self, name: str, array: Any, code: int) -> Any:
         if array.dtype.kind == "c":
@@ -240,9 +247,6 @@ class Cupy(Place):
             if code == I32:
                 check_indices(name, array, array.dtype.kind in "iub")
             return array.astype(DTYPES[code], order="C")
-
-    def finish(self, array: Any) -> Any:
-        return array
 
 
 _torch_place, _cupy_place, _jax_place = functools.cache(Torch), functools.cache(Cupy), functools.cache(Jax)
@@ -257,13 +261,23 @@ def _gpu_of(array: Any) -> int | None:
     return int(number)
 
 
+@functools.cache
+def _torch_place_at(where: Any) -> Place:
+    if where.type not in ("cpu", "cuda"):
+        raise ValueError(f"a tensor is on {where}, but must be on the CPU or a CUDA GPU")
+    return _torch_place(where.index if where.type == "cuda" else None)
+
+
+_SHARDINGS: dict[Any, Place] = {}
+
+
 def _locate_jax(array: Any) -> Place:
-    if isinstance(array, sys.modules["jax"].core.Tracer):
-        raise ValueError("gamhal cannot be traced by JAX; call it outside jit, grad and vmap")
-    if len(array.devices()) != 1:
-        raise ValueError("a JAX array is spread over several devices, but must be on one")
-    (where,) = array.devices()
-    return _jax_place(where, _gpu_of(array))
+    place = _SHARDINGS.get(array.sharding)
+    if place is None:
+        if len(array.devices()) != 1:
+            raise ValueError("a JAX array is spread over several devices, but must be on one")
+        place = _SHARDINGS[array.sharding] = _jax_place(*array.devices(), _gpu_of(array))
+    return place
 
 
 def _locate_other(array: Any) -> Place:
@@ -273,6 +287,7 @@ def _locate_other(array: Any) -> Place:
 
 LOCATORS: dict[type, Callable[[Any], Place]] = {}
 """For each type that has been seen, what gives the Place of an instance."""
+LENDERS: dict[type, _core.Lender] = {np.ndarray: _core.NumpyLender(lambda _: NUMPY)}
 
 
 def _locator_for(value: Any) -> Callable[[Any], Place]:
@@ -281,10 +296,17 @@ def _locator_for(value: Any) -> Callable[[Any], Place]:
         return loaded is not None and isinstance(value, functools.reduce(getattr, names, loaded))
 
     if is_from("torch", "Tensor"):
-        return lambda array: _torch_place(array.device)
+        # A subclass may give its operations another meaning.
+        if type(value) is sys.modules["torch"].Tensor and hasattr(value, "__dlpack_c_exchange_api__"):
+            LENDERS[type(value)] = _core.TorchLender(_torch_place, value.__dlpack_c_exchange_api__)
+        return lambda array: _torch_place_at(array.device)
     if is_from("cupy", "ndarray"):
+        codes = {dtype: code for code, dtype in DTYPES.items()}
+        LENDERS[type(value)] = _core.CupyLender(_cupy_place, sys.modules["cupy"].cuda.get_current_stream, codes)
         return lambda array: _cupy_place(array.data.device_id)
-    if is_from("jax", "Array") or is_from("jax", "core", "Tracer"):
+    if is_from("jax", "core", "Tracer"):
+        raise ValueError("gamhal cannot be traced by JAX; call it outside jit, grad and vmap")
+    if is_from("jax", "Array"):
         return _locate_jax
     if hasattr(type(value), "__dlpack_device__") and hasattr(type(value), "__array_namespace__"):
         return _locate_other
@@ -299,3 +321,6 @@ def place_of(value: Any) -> Place:
     if locate is None:
         locate = LOCATORS[kind] = _locator_for(value)
     return locate(value)
+
+
+_core.set_places(LENDERS, place_of)

@@ -4,6 +4,7 @@
 #include <gamhal/gamhal.h>
 #include <nanobind/nanobind.h>
 
+#include <cstdint>
 #include <memory>
 #include <mutex>
 #include <utility>
@@ -19,12 +20,25 @@ inline void check(gamhal_status status) {
   if (status != GAMHAL_OK) throw last_error();
 }
 
+/// In place of a GPU's number, for the host and the reference.
+inline constexpr int no_gpu = -1;
+
 class Device {
  public:
-  explicit Device(gamhal_device* handle)
-      : handle_(handle, gamhal_device_destroy), turn_(std::make_shared<std::recursive_mutex>()) {}
+  Device(gamhal_device* handle, int gpu)
+      : handle_(handle, gamhal_device_destroy),
+        turn_(std::make_shared<std::recursive_mutex>()),
+        gpu_(gpu),
+        stream_(gamhal_device_stream(handle)) {}
 
   gamhal_device* get() const { return handle_.get(); }
+  int gpu() const { return gpu_; }
+  std::uint64_t stream() const { return stream_; }
+
+  /// CUDA's default stream has two handles, 0 and 1.
+  bool works_on(int gpu, std::uint64_t stream) const {
+    return gpu == gpu_ && (stream == stream_ || (stream <= 1 && stream_ <= 1));
+  }
 
   /// Runs `body` without the GIL, when no other thread is using the device. A callback may use it again.
   template <class Body>
@@ -47,6 +61,8 @@ class Device {
  private:
   std::shared_ptr<gamhal_device> handle_;
   std::shared_ptr<std::recursive_mutex> turn_;
+  int gpu_;
+  std::uint64_t stream_;
 };
 
 /// A handle that shares its device's turns.

@@ -1,5 +1,6 @@
 // gamhal._core: errors, devices and copies.
 #include "calls.hpp"
+#include "lenders.hpp"
 
 namespace gamhal::python {
 
@@ -17,7 +18,7 @@ nb::python_error last_error() {
 namespace {
 
 template <class Open>
-Device open_device(const Open& open) {
+Device open_device(int gpu, const Open& open) {
   gamhal_device* handle = nullptr;
   gamhal_status status = GAMHAL_OK;
   {
@@ -25,21 +26,22 @@ Device open_device(const Open& open) {
     status = open(&handle);
   }
   check(status);
-  return Device(handle);
+  return {handle, gpu};
 }
 
 void bind_devices(nb::module_& m) {
   using std::int64_t;
   nb::class_<Device>(m, "Device")
       .def_prop_ro("name", [](const Device& device) { return gamhal_device_name(device.get()); })
-      .def_prop_ro("stream", [](const Device& device) { return gamhal_device_stream(device.get()); })
+      .def_prop_ro("stream", &Device::stream)
       .def_prop_ro("cached_bytes", [](const Device& device) { return gamhal_device_cached_bytes(device.get()); });
   def_struct<gamhal_cuda_options, int64_t, int64_t, std::uint64_t, int64_t, int64_t, int64_t, int64_t>(m,
                                                                                                        "CudaOptions");
   m.def("open_cuda", [](const gamhal_cuda_options& options) {
-    return open_device([&](gamhal_device** out) { return gamhal_open_cuda(&options, out); });
+    return open_device(static_cast<int>(options.ordinal),
+                       [&](gamhal_device** out) { return gamhal_open_cuda(&options, out); });
   });
-  m.def("open_reference", [] { return open_device(gamhal_open_reference); });
+  m.def("open_reference", [] { return open_device(no_gpu, gamhal_open_reference); });
   m.def("cuda_device_count", [] {
     int64_t count = 0;
     check(gamhal_cuda_device_count(&count));
@@ -60,6 +62,8 @@ NB_MODULE(_core, m) {  // NOLINT(performance-unnecessary-value-param)
   m.def("version", gamhal_version);
   bind_devices(m);
   bind_views(m);
+  bind_lenders(m);
+  bind_shortcuts(m);
   bind_solvers(m);
   bind_fitting(m);
 }

@@ -1,29 +1,21 @@
 #include "view.hpp"
 
-#include <nanobind/ndarray.h>
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
-#include <span>
+#include <functional>
+#include <numeric>
 #include <string_view>
 #include <vector>
 
 namespace gamhal::python {
 namespace {
 
-using Sizes = std::span<const std::int64_t>;
-
 constexpr std::int64_t largest_stride = std::int64_t{1} << 56;
 
 std::int64_t element_bytes(std::int32_t type) { return type == GAMHAL_F64 ? 8 : 4; }
-
-std::vector<std::int64_t> dense_strides(Sizes shape) {
-  std::vector<std::int64_t> strides(shape.size(), 1);
-  for (std::size_t k = shape.size(); k > 1; --k) strides[k - 2] = strides[k - 1] * shape[k - 1];
-  return strides;
-}
 
 bool suits_device(const gamhal_view& v) {
   const bool by_columns = (v.rows == 1 || v.row_stride == 1) && (v.cols == 1 || v.col_stride >= v.rows);
@@ -31,7 +23,7 @@ bool suits_device(const gamhal_view& v) {
   return (by_columns || by_rows) && v.batch_stride >= 0;
 }
 
-/// Sets the shape and the strides, which are given in `unit`s to an element. A negative `lead` counts from the end.
+/// Sets the shape and the strides, which are given in `unit`s to an element.
 void lay_out(View& out, Sizes shape, Sizes strides, std::int64_t unit, std::int64_t lead) {
   const auto dimensions = std::ssize(shape);
   out.present = true;
@@ -44,6 +36,7 @@ void lay_out(View& out, Sizes shape, Sizes strides, std::int64_t unit, std::int6
   bool regular = reinterpret_cast<std::uintptr_t>(v.data) % element_bytes(v.type) == 0;
   const auto stride = [&](std::int64_t k) -> std::int64_t {
     if (k >= dimensions || shape[k] <= 1) return 0;
+    if (strides.empty()) return std::reduce(shape.begin() + k + 1, shape.end(), std::int64_t{1}, std::multiplies());
     regular = regular && strides[k] % unit == 0 && std::abs(strides[k]) < largest_stride;
     return strides[k] / unit;
   };
@@ -78,7 +71,41 @@ std::int32_t type_of(nb::dlpack::dtype dtype) {
   return 0;
 }
 
-/// Through the buffer protocol.
+/// The capsule is kept and not consumed, so it still owns the tensor, and frees it.
+View dlpack_view(nb::handle array, nb::object place, std::int64_t lead, nb::object capsule, bool on_device) {
+  const auto* tensor = static_cast<const nb::dlpack::dltensor*>(PyCapsule_GetPointer(capsule.ptr(), "dltensor"));
+  if (tensor == nullptr) throw nb::python_error();
+  View out = tensor_view(array, std::move(place), lead, *tensor, on_device);
+  out.lease = std::move(capsule);
+  return out;
+}
+
+/// A buffer's elements as a dense row-major array.
+nb::ndarray<> export_buffer(const Buffer& buffer, const std::vector<std::size_t>& shape) {
+  const int gpu = buffer.device().gpu();
+  const gamhal_view& v = *gamhal_buffer_view(buffer.get());
+  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): C has one view for inputs and outputs.
+  return {const_cast<void*>(v.data),
+          shape.size(),
+          shape.data(),
+          nb::find(buffer),
+          nullptr,
+          dtype_of(v.type),
+          gpu == no_gpu ? nb::device::cpu::value : nb::device::cuda::value,
+          std::max(gpu, 0)};
+}
+
+View member(const View& whole, std::int64_t index) {
+  if (index < 0 || index >= whole.view.batch) throw nb::index_error();
+  View out = whole;
+  out.view.data =
+      static_cast<const char*>(out.view.data) + index * out.view.batch_stride * element_bytes(out.view.type);
+  out.view.batch = 1;
+  return out;
+}
+
+}  // namespace
+
 View host_view(nb::object array, nb::object place, std::int64_t lead) {
   View out;
   out.lease = nb::steal(PyMemoryView_FromObject(array.ptr()));
@@ -94,65 +121,37 @@ View host_view(nb::object array, nb::object place, std::int64_t lead) {
   return out;
 }
 
-/// The capsule is kept and not consumed, so it still owns the tensor, and frees it.
-View dlpack_view(nb::object array, nb::object place, std::int64_t lead, nb::object capsule, bool on_device) {
-  const auto* tensor = static_cast<const nb::dlpack::dltensor*>(PyCapsule_GetPointer(capsule.ptr(), "dltensor"));
-  if (tensor == nullptr) throw nb::python_error();
+View strided_view(nb::handle array, nb::object place, std::int64_t lead, const gamhal_view& first, Sizes shape,
+                  Sizes strides, bool in_bytes) {
   View out;
-  out.view = {.data = static_cast<const char*>(tensor->data) + tensor->byte_offset,
-              .type = type_of(tensor->dtype),
-              .space = on_device ? GAMHAL_DEVICE : GAMHAL_HOST};
+  out.view = {.data = first.data, .type = first.type, .space = first.space};
   out.writable = true;
-  out.array = std::move(array);
+  out.array = nb::borrow(array);
   out.place = std::move(place);
-  out.lease = std::move(capsule);
-  const Sizes shape(tensor->shape, tensor->ndim);
-  if (tensor->strides != nullptr) {
-    lay_out(out, shape, {tensor->strides, shape.size()}, 1, lead);
-  } else {
-    lay_out(out, shape, dense_strides(shape), 1, lead);
-  }
+  lay_out(out, shape, strides, in_bytes ? element_bytes(first.type) : 1, lead);
   return out;
 }
 
-/// A buffer's elements as a dense row-major array. `gpu` is -1 on the reference.
-nb::ndarray<> export_buffer(const Buffer& buffer, const std::vector<std::size_t>& shape, int gpu) {
-  const gamhal_view& v = *gamhal_buffer_view(buffer.get());
-  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): C has one view for inputs and outputs.
-  return {const_cast<void*>(v.data),
-          shape.size(),
-          shape.data(),
-          nb::find(buffer),
-          nullptr,
-          dtype_of(v.type),
-          gpu < 0 ? nb::device::cpu::value : nb::device::cuda::value,
-          std::max(gpu, 0)};
+View tensor_view(nb::handle array, nb::object place, std::int64_t lead, const nb::dlpack::dltensor& tensor,
+                 bool on_device) {
+  const gamhal_view first{static_cast<const char*>(tensor.data) + tensor.byte_offset, type_of(tensor.dtype),
+                          on_device ? GAMHAL_DEVICE : GAMHAL_HOST};
+  const Sizes shape(tensor.shape, tensor.ndim);
+  return strided_view(array, std::move(place), lead, first, shape,
+                      tensor.strides != nullptr ? Sizes(tensor.strides, shape.size()) : Sizes());
 }
 
-View member(const View& whole, std::int64_t index) {
-  if (index < 0 || index >= whole.view.batch) throw nb::index_error();
-  View out = whole;
-  out.view.data =
-      static_cast<const char*>(out.view.data) + index * out.view.batch_stride * element_bytes(out.view.type);
-  out.view.batch = 1;
-  return out;
-}
-
-/// From a batch of numbers to one column of them.
-View column(const View& numbers) {
-  View out = numbers;
-  gamhal_view& v = out.view;
+View column(View numbers) {
+  gamhal_view& v = numbers.view;
   v = {v.data, v.type, v.space, v.batch, 1, 1, v.batch > 1 ? v.batch_stride : 1, v.batch, 0};
-  return out;
+  return numbers;
 }
-
-}  // namespace
 
 void bind_views(nb::module_& m) {
   nb::class_<View>(m, "View")
       .def(nb::init<>())
       .def_prop_ro("type", [](const View& v) { return v.view.type; })
-      .def_prop_ro("usable_as", [](const View& v) { return v.usable ? v.view.type : 0; })
+      .def_prop_ro("usable_as", &View::usable_as)
       .def_prop_ro("resident", [](const View& v) { return v.view.space == GAMHAL_DEVICE; })
       .def_rw("writable", &View::writable)
       .def_rw("waits", &View::waits)

@@ -73,6 +73,26 @@ def test_random_strides(kind, device, rng, spd):
         assert_allclose(kind.get(gamhal.cholesky_solve(*given, device=device).x), np.linalg.solve(a, b), atol=1e-14)
 
 
+@pytest.mark.parametrize("dtype", ["f8", "f4"])
+@pytest.mark.parametrize(("batch", "n", "columns"), [((), 5, ()), ((2, 3), 4, (2,)), ((0,), 3, ()), ((2,), 0, (1,))])
+def test_ready_arrays_give_the_bits_of_the_general_path(kind, device, rng, spd, dtype, batch, n, columns):
+    a, b = kind.put(spd(n, batch).astype(dtype)), kind.put(rng.standard_normal((*batch, n, *columns)).astype(dtype))
+    for solver, arguments in (gamhal.batched_cholesky_solve, (a, b)), (gamhal.batched_cholesky, (a,)):
+        found, expected = (solver(*arguments, partial=partial, device=device) for partial in (False, True))
+        for k in 0, 1:
+            assert_array_equal(kind.get(found[k]), kind.get(expected[k]), strict=True)
+    assert_allclose(kind.get(gamhal.cholesky_logdet(a, device=device)), kind.get(found.logdet), rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("a", "b"),
+    [((2,), (2,)), ((2, 3), (2,)), ((2, 2), ()), ((2, 2), (3,)), ((2, 2), (2, 1, 1)), ((2, 3, 1, 1), (3, 2, 1))],
+)
+def test_wrong_shapes_of_any_kind(kind, device, a, b):
+    with pytest.raises(ValueError, match="has the shape"):
+        gamhal.cholesky_solve(kind.put(np.ones(a)), kind.put(np.ones(b)), device=device)
+
+
 def test_a_broadcast_batch(device):
     x = gamhal.cholesky_solve(np.broadcast_to(A, (2, 3, 2, 2)), np.broadcast_to(B, (2, 3, 2)), device=device).x
     assert_allclose(x, np.broadcast_to(X, (2, 3, 2)))
@@ -143,6 +163,13 @@ def test_shared_memory_outlives_its_array():
     others = [gamhal.upload(-A, device="reference") for _ in range(4)]
     assert_array_equal(shared, A)
     assert_array_equal(others[0], -A)
+
+
+def test_a_device_array_serves_another_device_on_its_gpu(device):
+    other = gamhal.Device(device, stream=0 if device == "reference" else None)
+    x = gamhal.cholesky_solve_only(gamhal.upload(A, device=other), gamhal.upload(B, device=other), device=device)
+    assert x.device is gamhal.get_device(device)
+    assert_allclose(gamhal.download(x), X)
 
 
 def test_no_argument_is_kept(kind, device):

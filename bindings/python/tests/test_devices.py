@@ -30,7 +30,7 @@ except gamhal.DeviceError as error:
     assert 'device="reference"' in said
 
 
-@pytest.mark.parametrize("name", ["cpu", "cuda:", "cuda:-1", "cuda:x", "CUDA", 0, None])
+@pytest.mark.parametrize("name", ["cpu", "cuda:", "cuda:-1", "cuda:x", "CUDA", 0, None, ["cuda"]])
 def test_unknown_names(name):
     with pytest.raises(ValueError, match='must be "cuda", "cuda:N", "reference"'):
         gamhal.cholesky_solve([[1]], [1], device=name)

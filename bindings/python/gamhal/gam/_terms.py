@@ -50,7 +50,7 @@ class Smooth(ModelTerm):
 
 def _column(name: object) -> str:
     if not isinstance(name, str):
-        raise ValueError(f"a column is named by a string, not by a {type(name).__name__}")
+        raise ValueError(f"a column is named by a string, not by {name!r:.40}")
     return name
 
 

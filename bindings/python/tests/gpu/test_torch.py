@@ -68,6 +68,25 @@ def test_what_dlpack_would_lose(system, device):
     assert_allclose(gamhal.cholesky_solve_only(a, (b * 1j).conj().imag, device=device).cpu(), -1)
 
 
+def test_a_subclass_is_borrowed_in_order(system, device):
+    """It takes the way of a PyTorch that has no C table for DLPack."""
+    a, b = (torch.nn.Parameter(each, requires_grad=False) for each in system)
+    plan = gamhal.CholeskyPlan(16, batch=8, device=device)
+    assert_allclose(plan.factor_and_solve(a, b).cpu(), 1)
+    torch.cuda.synchronize()
+    with torch.cuda.stream(torch.cuda.Stream()):
+        torch.cuda._sleep(DELAY_CYCLES)
+        b *= 2
+        assert_allclose(plan.factor_and_solve(a, b).cpu(), 2)
+
+
+def test_a_result_is_an_ordinary_tensor(system, device):
+    with torch.inference_mode():
+        gamhal.cholesky_solve(*system, device=device)
+    x = gamhal.cholesky_solve(*system, device=device).x
+    assert x.untyped_storage().resizable() and not x.is_inference()
+
+
 def test_a_device_array_is_shared(device):
     resident = gamhal.upload(np.arange(6.0).reshape(2, 3), device=device)
     torch.from_dlpack(resident)[1, 0] = -1

@@ -3,6 +3,7 @@
 import argparse
 import cProfile
 import importlib
+import math
 import pstats
 import statistics
 import time
@@ -13,8 +14,8 @@ import numpy as np
 
 import gamhal
 from gamhal import _core
-from gamhal._operands import ABSENT, borrow, room
-from gamhal._places import place_of
+from gamhal._operands import ABSENT, room
+from gamhal._places import F64, Shape
 from gamhal.gam import GAM, s
 
 CALLS, ROUNDS = 50, 41
@@ -45,37 +46,55 @@ def converter(library: str, device: gamhal.Device) -> Callable[[Any], Any]:
     return convert
 
 
+def allocator(library: str, like: Any, device: gamhal.Device) -> Callable[[tuple[Shape, ...]], object]:
+    """How a user of the library would make the results."""
+    empty: Callable[[Shape], object]
+    if library == "resident":
+        return lambda shapes: [_core.buffer_create(device._handle, F64, math.prod(shape)) for shape in shapes]
+    empty = like.new_empty if library == "torch" else importlib.import_module(library.replace("jax", "jax.numpy")).empty
+    return lambda shapes: [empty(shape) for shape in shapes]
+
+
 def overhead(library: str, name: str) -> None:
-    """A call, less the C function on ready views, plus the cost of reaching a C function that does nothing."""
+    """A call, less the C functions on ready views, plus the cost of reaching as many that do nothing."""
     device = gamhal.get_device(name)
     put = converter(library, device)
     a, b, x, logdet = put(np.eye(8) + 1), put(np.ones(8)), put(np.ones(8)), put(np.zeros(()))
-    va, vb, vx, vl = (borrow("", array, device, 0) for array in (a, b, x, logdet))
+    va, vb, vx, vl, vq = (_core.borrow("", each, device, 0) for each in (a, b, x, logdet, put(np.eye(8) + 1)))
     plan, family, link = gamhal.CholeskyPlan(8, device=device), gamhal.FamilyPlan("poisson", device=device), room(())
+    options, empty = _core.BatchOptions(0), allocator(library, b, device)
 
     def in_c() -> None:
         _core.cholesky_plan_factor_and_solve(plan._plan, va, vb, vx, ABSENT)
 
-    def one_call_in_c() -> None:
+    def solve_in_c() -> None:
         if not va.resident:
-            _core.cholesky_solve(device._handle, va, vb, vx, vl)
-            return
-        once = _core.cholesky_plan_create(device._handle, va.type, 8, 1, _core.BatchOptions(0))
+            return _core.cholesky_solve(device._handle, va, vb, vx, vl)
+        once = _core.cholesky_plan_create(device._handle, F64, 8, 1, options)
         _core.cholesky_plan_factor_and_solve(once, va, vb, vx, vl)
         once.check()
 
-    cases: list[tuple[str, Callable[[], object], Callable[[], object]]] = [
-        ("cholesky_solve(a, b)", lambda: gamhal.cholesky_solve(a, b, device=name), one_call_in_c),
-        ("plan.factor_and_solve(a, b)", lambda: plan.factor_and_solve(a, b), in_c),
-    ]
+    def qr_in_c() -> None:
+        if not va.resident:
+            return _core.batched_qr(device._handle, va, vq, vx, options, ABSENT)
+        once = _core.qr_plan_create(device._handle, F64, 8, 8, 1, options)
+        _core.qr_plan_factor(once, vq, vx)
+        once.check()
+
+    def show(label: str, call: Callable[[], object], bare: Callable[[], None], steps: int, *shapes: Shape) -> None:
+        """`bare` calls `steps` C functions, and `call` makes results of these shapes."""
+        whole, inner, reach, making = microseconds(
+            device, call, bare, lambda: _core.family_plan_link(family._plan, link), lambda: empty(shapes)
+        )
+        added = whole - inner + steps * reach
+        print(f"{library:9}{label:36}{whole:7.1f} us; the package adds {added:5.1f}; allocating takes {making:5.1f}")
+
+    steps = 4 if va.resident else 1
     if vx.writable:
-        cases.append(("plan.factor_and_solve(a, b, out=x)", lambda: plan.factor_and_solve(a, b, out=x), in_c))
-    place = place_of(a)
-    (making,) = microseconds(device, lambda: place.fresh((8,), va.type, device, 0))
-    print(f"{library:9}{'making and borrowing one result':36}{making:7.1f} us")
-    for label, call, bare in cases:
-        whole, inner, reach = microseconds(device, call, bare, lambda: _core.family_plan_link(family._plan, link))
-        print(f"{library:9}{label:36}{whole:7.1f} us, of which the package adds {whole - inner + reach:5.1f}")
+        show("plan.factor_and_solve(a, b, out=x)", lambda: plan.factor_and_solve(a, b, out=x), in_c, 1)
+    show("plan.factor_and_solve(a, b)", lambda: plan.factor_and_solve(a, b), in_c, 1, (8,))
+    show("cholesky_solve(a, b)", lambda: gamhal.cholesky_solve(a, b, device=name), solve_in_c, steps, (8,), ())
+    show("batched_qr(a)", lambda: gamhal.batched_qr(a, device=name), qr_in_c, steps, (8, 8), (8,))
 
 
 def additive(rows: int, device: str, profile: bool) -> None:
