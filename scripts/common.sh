@@ -4,6 +4,8 @@
 cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/.." || exit
 build=${GAMHAL_BUILD:-build}
 missing=()
+# Builds with and without CUDA then share the objects that include none of its headers.
+export CCACHE_IGNOREOPTIONS='-isystem/usr/local/cuda/*'
 
 # want_command COMMAND PACKAGE
 want_command() {
@@ -36,6 +38,14 @@ want_build_tools() {
 want_mpi() {
   want_command mpirun openmpi-bin
   want_header mpi.h libopenmpi-dev ompi-cxx
+}
+
+# Sets `clang_tidy`. Version 22 skips the system headers, which makes it three times as quick as 19. Not every
+# distribution has it.
+want_clang_tidy() {
+  clang_tidy=clang-tidy-19
+  if command -v clang-tidy-22 >/dev/null || apt-cache show clang-tidy-22 &>/dev/null; then clang_tidy=clang-tidy-22; fi
+  want_command "$clang_tidy" "$clang_tidy"
 }
 
 # Installs what the want_ functions found missing, or lists it and exits. It never removes a package.
@@ -79,6 +89,13 @@ find_toolkit() {
 emulator_option() {
   if [[ -n $(find_toolkit) && $(uname -m) == x86_64 ]]; then echo -Demulator=true; else echo -Demulator=false; fi
 }
+
+# build_option NAME: prints its value in the build folder. It needs jq.
+build_option() {
+  jq -r --arg name "$1" '.[] | select(.name == $name).value' "$build/meson-info/intro-buildoptions.json"
+}
+
+has_emulator() { [[ $(build_option emulator) == true ]]; }
 
 # configure [MESON_OPTION...]: a folder that is already set up keeps its other options.
 configure() {

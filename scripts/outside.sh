@@ -35,6 +35,10 @@ snapshot() {
   git -C "$1" -c user.name=snapshot -c user.email=snapshot@localhost commit --quiet --message Snapshot
 }
 
+# With these options, and in a folder as deep as CI's, a copy of the sources finds its objects in ccache.
+# shellcheck disable=SC2034
+without_cuda=(-Dcuda=disabled "-Dwerror=$(build_option werror)")
+
 # use_prefix PREFIX: points pkg-config and the loader at an installation, and sets `flags`.
 use_prefix() {
   libdir=$(dirname "$(find "$1" -name libgamhal.so)")
