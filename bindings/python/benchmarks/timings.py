@@ -46,13 +46,16 @@ def converter(library: str, device: gamhal.Device) -> Callable[[Any], Any]:
     return convert
 
 
-def allocator(library: str, like: Any, device: gamhal.Device) -> Callable[[tuple[Shape, ...]], object]:
-    """How a user of the library would make the results."""
-    empty: Callable[[Shape], object]
+def makers(library: str, a: Any, device: gamhal.Device) -> tuple[Callable[[Shape], object], Callable[[], object]]:
+    """How a user of the library would make an empty array, and a copy of `a`."""
     if library == "resident":
-        return lambda shapes: [_core.buffer_create(device._handle, F64, math.prod(shape)) for shape in shapes]
-    empty = like.new_empty if library == "torch" else importlib.import_module(library.replace("jax", "jax.numpy")).empty
-    return lambda shapes: [empty(shape) for shape in shapes]
+        return (
+            lambda shape: _core.buffer_create(device._handle, F64, math.prod(shape)),
+            lambda: gamhal.upload(gamhal.download(a), device=device),
+        )
+    if library == "torch":
+        return a.new_empty, a.clone
+    return importlib.import_module("jax.numpy" if library == "jax" else library).empty, a.copy
 
 
 def overhead(library: str, name: str) -> None:
@@ -62,7 +65,7 @@ def overhead(library: str, name: str) -> None:
     a, b, x, logdet = put(np.eye(8) + 1), put(np.ones(8)), put(np.ones(8)), put(np.zeros(()))
     va, vb, vx, vl, vq = (_core.borrow("", each, device, 0) for each in (a, b, x, logdet, put(np.eye(8) + 1)))
     plan, family, link = gamhal.CholeskyPlan(8, device=device), gamhal.FamilyPlan("poisson", device=device), room(())
-    options, empty = _core.BatchOptions(0), allocator(library, b, device)
+    options, (empty, copy) = _core.BatchOptions(0), makers(library, a, device)
 
     def in_c() -> None:
         _core.cholesky_plan_factor_and_solve(plan._plan, va, vb, vx, ABSENT)
@@ -81,20 +84,24 @@ def overhead(library: str, name: str) -> None:
         _core.qr_plan_factor(once, vq, vx)
         once.check()
 
-    def show(label: str, call: Callable[[], object], bare: Callable[[], None], steps: int, *shapes: Shape) -> None:
-        """`bare` calls `steps` C functions, and `call` makes results of these shapes."""
-        whole, inner, reach, making = microseconds(
-            device, call, bare, lambda: _core.family_plan_link(family._plan, link), lambda: empty(shapes)
-        )
+    def show(label: str, steps: int, *calls: Callable[[], object]) -> None:
+        """`calls` are the package's, its `steps` C functions, and the making of its results."""
+        whole, inner, making, reach = microseconds(device, *calls, lambda: _core.family_plan_link(family._plan, link))
         added = whole - inner + steps * reach
-        print(f"{library:9}{label:36}{whole:7.1f} us; the package adds {added:5.1f}; allocating takes {making:5.1f}")
+        print(f"{library:9}{label:36}{whole:7.1f} us; the package adds {added:5.1f}; results take {making:5.1f}")
 
     steps = 4 if va.resident else 1
     if vx.writable:
-        show("plan.factor_and_solve(a, b, out=x)", lambda: plan.factor_and_solve(a, b, out=x), in_c, 1)
-    show("plan.factor_and_solve(a, b)", lambda: plan.factor_and_solve(a, b), in_c, 1, (8,))
-    show("cholesky_solve(a, b)", lambda: gamhal.cholesky_solve(a, b, device=name), solve_in_c, steps, (8,), ())
-    show("batched_qr(a)", lambda: gamhal.batched_qr(a, device=name), qr_in_c, steps, (8, 8), (8,))
+        show("plan.factor_and_solve(a, b, out=x)", 1, lambda: plan.factor_and_solve(a, b, out=x), in_c, lambda: None)
+    show("plan.factor_and_solve(a, b)", 1, lambda: plan.factor_and_solve(a, b), in_c, lambda: empty((8,)))
+    show(
+        "cholesky_solve(a, b)",
+        steps,
+        lambda: gamhal.cholesky_solve(a, b, device=name),
+        solve_in_c,
+        lambda: (empty((8,)), empty(())),
+    )
+    show("batched_qr(a)", steps, lambda: gamhal.batched_qr(a, device=name), qr_in_c, lambda: (empty((8,)), copy()))
 
 
 def additive(rows: int, device: str, profile: bool) -> None:

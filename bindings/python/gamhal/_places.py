@@ -243,10 +243,12 @@ class Cupy(Library):
     def copy(self, name: str, array: Any, code: int) -> Any:
         if array.dtype.kind == "c":
             raise refuse_type(name, array.dtype)
-        with self.cupy.cuda.Device(self.gpu):
-            if code == I32:
-                check_indices(name, array, array.dtype.kind in "iub")
-            return array.astype(DTYPES[code], order="C")
+        if self.current_gpu() != self.gpu:
+            with self.cupy.cuda.Device(self.gpu):
+                return self.copy(name, array, code)
+        if code == I32:
+            check_indices(name, array, array.dtype.kind in "iub")
+        return array.astype(DTYPES[code], order="C")
 
 
 _torch_place, _cupy_place, _jax_place = functools.cache(Torch), functools.cache(Cupy), functools.cache(Jax)
