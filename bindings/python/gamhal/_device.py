@@ -97,10 +97,10 @@ _named = _Named()
 
 def get_device(device: "str | Device" = "cuda") -> Device:
     """The Device that a name stands for. Each thread has its own, which is opened when it is first needed."""
-    if isinstance(device, Device):
-        return device
+    if not isinstance(device, str):
+        return device if isinstance(device, Device) else Device(device)  # Which refuses it.
     name = "cuda:0" if device == "cuda" else device
-    found = _named.devices.get(name) if isinstance(name, str) else None
+    found = _named.devices.get(name)
     if found is None:
         found = _named.devices[name] = Device(name)
     return found

@@ -32,6 +32,8 @@ class Lender {
   virtual ~Lender() = default;
 
   [[nodiscard]] virtual Loan lend(nb::handle array, const Device& device, std::int64_t lead) const = 0;
+  /// Of the first element, if that is quicker to find than a loan; otherwise null.
+  [[nodiscard]] virtual const void* address(nb::handle /*array*/) const { return nullptr; }
 
  protected:
   [[nodiscard]] nb::object place(int gpu) const {
@@ -107,6 +109,12 @@ class TorchLender final : public Lender {
     return tensor_view(array, place(gpu), lead, tensor, true);
   }
 
+  [[nodiscard]] const void* address(nb::handle array) const override {
+    nb::dlpack::dltensor tensor;
+    if (failed(api_->describe(array.ptr(), &tensor))) return nullptr;
+    return static_cast<const char*>(tensor.data) + tensor.byte_offset;
+  }
+
  private:
   static bool failed(int status) {
     if (status != 0) PyErr_Clear();
@@ -122,22 +130,25 @@ class CupyLender final : public Lender {
       : Lender(std::move(places)), current_stream_(std::move(current_stream)), types_(std::move(types)) {}
 
   [[nodiscard]] Loan lend(nb::handle array, const Device& device, std::int64_t lead) const override {
-    static const nb::handle data = name_of("data");
     static const nb::handle device_id = name_of("device_id");
-    static const nb::handle ptr = name_of("ptr");
     static const nb::handle dtype = name_of("dtype");
     static const nb::handle shape = name_of("shape");
     static const nb::handle strides = name_of("strides");
-    const nb::object memory = array.attr(data);
-    const auto gpu = nb::cast<int>(memory.attr(device_id));
+    const auto gpu = nb::cast<int>(array.attr(data_).attr(device_id));
     const nb::object type = types_.get(array.attr(dtype), nb::none());
     if (type.is_none() || gpu != device.gpu()) return {};
-    if (!device.works_on(gpu, nb::cast<std::uint64_t>(current_stream_(gpu).attr(ptr)))) return {};
-    const gamhal_view first{PyLong_AsVoidPtr(memory.attr(ptr).ptr()), nb::cast<std::int32_t>(type), GAMHAL_DEVICE};
+    if (!device.works_on(gpu, nb::cast<std::uint64_t>(current_stream_(gpu).attr(ptr_)))) return {};
+    const gamhal_view first{address(array), nb::cast<std::int32_t>(type), GAMHAL_DEVICE};
     return strided_view(array, place(gpu), lead, first, Extents(array.attr(shape)), Extents(array.attr(strides)), true);
   }
 
+  [[nodiscard]] const void* address(nb::handle array) const override {
+    return PyLong_AsVoidPtr(array.attr(data_).attr(ptr_).ptr());
+  }
+
  private:
+  nb::handle data_ = name_of("data");
+  nb::handle ptr_ = name_of("ptr");
   nb::callable current_stream_;
   nb::dict types_;
 };
@@ -158,6 +169,19 @@ View borrow(nb::handle name, nb::handle array, nb::handle device, std::int64_t l
   const nb::object place = PyDict_Contains(lenders.ptr(), array.type().ptr()) ? nb::object() : place_of(array);
   if (Loan loan = lend(array, handle_of(device), lead)) return std::move(*loan);
   return nb::cast<View>((place.is_valid() ? place : place_of(array)).attr("view")(name, array, device, lead));
+}
+
+View fresh_like(const View& lent, const nb::tuple& shape, std::int32_t type, nb::handle device, std::int64_t lead) {
+  static const nb::handle empty = name_of("empty");
+  static const nb::handle out = name_of("out");
+  const nb::object made = lent.place.attr(empty)(shape, type, device);
+  if (made.type().is(lent.array.type())) {
+    const auto& lender = nb::cast<const Lender&>(nb::handle(PyDict_GetItem(lenders.ptr(), made.type().ptr())));
+    if (const void* data = lender.address(made)) {
+      return strided_view(made, lent.place, lead, {data, type, lent.view.space}, Extents(shape));
+    }
+  }
+  return borrow(out, made, device, lead);
 }
 
 void bind_lenders(nb::module_& m) {

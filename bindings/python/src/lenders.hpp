@@ -25,6 +25,9 @@ Loan lend(nb::handle array, const Device& device, std::int64_t lead);
 /// the work that fills it.
 View borrow(nb::handle name, nb::handle array, nb::handle device, std::int64_t lead);
 
+/// Room for a result, from the Place of an array that `lend` has just given. It is in use on the same stream.
+View fresh_like(const View& lent, const nb::tuple& shape, std::int32_t type, nb::handle device, std::int64_t lead);
+
 void bind_lenders(nb::module_& m);
 void bind_shortcuts(nb::module_& m);
 

@@ -54,11 +54,7 @@ class Shortcut {
 
   std::int64_t lead() const { return static_cast<std::int64_t>(a_.shape.size()) - 2; }
 
-  View fresh(const nb::tuple& shape, std::int32_t type) const {
-    static const nb::handle empty = name_of("empty");
-    static const nb::handle out = name_of("out");
-    return borrow(out, a_.place.attr(empty)(shape, type, owner_), owner_, lead());
-  }
+  View fresh(const nb::tuple& shape, std::int32_t type) const { return fresh_like(a_, shape, type, owner_, lead()); }
 
   View fresh_numbers() const { return column(fresh(head(a_.shape, lead()), GAMHAL_F64)); }
 
