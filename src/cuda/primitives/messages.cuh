@@ -18,9 +18,15 @@ __device__ inline double flipped(double value) {
 __device__ inline bool is_pending(float message) { return __float_as_int(message) == 0; }
 __device__ inline bool is_pending(double message) { return __double2hiint(message) == 0; }
 
+/// The message for a value.
+template <class T>
+__device__ T carrying(T value) {
+  return flipped(is_pending(flipped(value)) ? std::numeric_limits<T>::quiet_NaN() : value);
+}
+
 template <class T>
 __device__ void post(T* target, T value) {
-  ptx::store_relaxed(target, flipped(is_pending(flipped(value)) ? std::numeric_limits<T>::quiet_NaN() : value));
+  ptx::store_relaxed(target, carrying(value));
 }
 
 /// `seen` is what was last loaded from the source.

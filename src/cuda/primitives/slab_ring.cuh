@@ -44,6 +44,8 @@ class SlabRing {
   }
 
   [[nodiscard]] __device__ Extra& extra() const { return memory_->extra; }
+  /// For other uses, once the ring is idle.
+  [[nodiscard]] __device__ Slab& slab(int slot) const { return memory_->slabs[slot]; }
 
   template <class Visit>
   __device__ void for_each_slab(const Visit& visit) const {

@@ -36,6 +36,11 @@ class PhaseBarrier {
     asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
   }
 
+  /// Comes between learning that another block has written global memory, and a bulk copy from there.
+  static __device__ __forceinline__ void show_global_to_bulk_copies() {
+    asm volatile("fence.proxy.async.global;" ::: "memory");
+  }
+
   /// Arrives, and has the phase also wait for this many bytes of bulk copies or messages. Needs compute capability 9.0.
   // NOLINTNEXTLINE(readability-convert-member-functions-to-static): only where it traps.
   __device__ __forceinline__ void arrive_expecting([[maybe_unused]] int bytes) {

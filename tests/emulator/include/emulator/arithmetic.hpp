@@ -55,6 +55,8 @@ inline double __hiloint2double(int high, int low) {
   return std::bit_cast<double>(std::uint64_t{static_cast<unsigned>(high)} << 32 | static_cast<unsigned>(low));
 }
 
+inline unsigned long long __float2ull_rn(float x) { return x > 0 ? static_cast<unsigned long long>(std::rint(std::min(x, 0x1p63F))) : 0; }
+
 inline int __clz(int x) { return std::countl_zero(static_cast<unsigned>(x)); }
 inline int __ffs(int x) { return __builtin_ffs(x); }
 inline unsigned __byte_perm(unsigned low, unsigned high, unsigned selector) {

@@ -45,6 +45,7 @@ class PhaseBarrier {
   }
 
   static void show_to_bulk_copies() {}
+  static void show_global_to_bulk_copies() {}
 
   void arrive_with_bulk_copy(void* shared, const void* global, int bytes) {
     if ((reinterpret_cast<std::uintptr_t>(shared) | reinterpret_cast<std::uintptr_t>(global) | bytes) % 16 != 0) {
