@@ -17,6 +17,8 @@ Tuning small_tuning() {
   tuning.cholesky.largest_by_tiles_fp64 = 128;
   tuning.cholesky.panel = 64;
   tuning.cholesky.fp32_panel = 64;
+  tuning.cholesky.least_wide_order = tuning.cholesky.least_wide_elements = 0;
+  tuning.cholesky.wide_panel_elements = tuning.cholesky.split_panel_elements = 100'000;
   tuning.cholesky.largest_alone_in_registers = 32;
   tuning.cholesky.wide_members_in_registers = 0;
   // A cluster, which may be one block, must hold the stack of two leaves.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "cuda/cholesky/kernels/wide_shape.hpp"
 #include "cuda/primitives/sizes.hpp"
 #include "cuda/primitives/tile/shape.hpp"
 #include "cuda/runtime/tuning.hpp"
@@ -51,6 +52,14 @@ int most_resident_tiles(const GpuTraits& gpu, const hal::CholeskyShape& shape, b
   return load <= limits[1] ? 2 : 0;
 }
 
+bool wide_tiles_pay(const GpuTraits& gpu, const hal::CholeskyShape& shape, CholeskyKernel kernel, bool fp32) {
+  const CholeskyTuning& tuning = gpu.tuning->cholesky;
+  const bool large =
+      shape.n >= tuning.least_wide_order && shape.batch * shape.n * shape.n >= tuning.least_wide_elements;
+  return gpu.runs(KernelFamily::cholesky, wide_shared_kib) && gpu.fast_fp64 && gpu.tensor_copies &&
+         gpu.warpgroup_products && (kernel == CholeskyKernel::panels || (large && !fp32));
+}
+
 /// Columns start on 16 bytes for the wide loads, and on a cache line where that costs little memory.
 Index leading_dimension(CholeskyKernel kernel, const hal::CholeskyShape& shape, Index element_bytes) {
   if (kernel != CholeskyKernel::block && shape.n <= warp_size && shape.batch > 1) return shape.n;
@@ -85,6 +94,7 @@ CholeskyRoute choose_cholesky_route(const GpuTraits& gpu, const hal::CholeskySha
   route.most_resident = most_resident_tiles(gpu, shape, fp32);
   route.short_pipeline = !gpu.runs(KernelFamily::cholesky, ample_shared_kib);
   route.overlaps_solve = route.kernel == CholeskyKernel::tiles && gpu.early_launches;
+  route.wide_tiles = wide_tiles_pay(gpu, shape, route.kernel, fp32);
   // A batch fills the GPU with few right-hand sides at a time.
   route.sweep_columns = std::clamp<Index>(tile::side / shape.batch / 4 * 4, 4, tile::side);
   route.most_swept_columns = std::clamp<Index>(tuning.most_swept_elements / shape.n, 8, 2 * Index{tile::side});

@@ -31,6 +31,8 @@ struct CholeskyRoute {
   bool has_one_product = false;
   int most_resident = 0;        ///< As in TileJob.
   bool short_pipeline = false;  ///< Whether solves and inverses by tiles take `tile::short_stages`.
+  /// Whether tiles of 128 factor an fp64 matrix that is all there, or fp32 panels. Our own kernels then update panels.
+  bool wide_tiles = false;
   /// Whether a forward sweep may start beside the factorization.
   bool overlaps_solve = false;
   /// The right-hand sides that one launch of the sweep kernel takes, and the most that are not solved by tiles.

@@ -24,6 +24,13 @@ struct CholeskyTuning {
   /// The tile kernel's share of the work grows with the panel, so the cheaper the products, the narrower it is.
   Index panel = 1024;
   Index fp32_panel = 512;
+  /// In fp64, wide tiles beat narrow ones from this order on, once the batch has this many elements.
+  Index least_wide_order = 2048;
+  Index least_wide_elements = Index{4608} * 4608;
+  /// In fp32 a panel of wide tiles has about this many elements, with one product and with three. Its own updates are
+  /// slower than the large products, but cost nothing while they fit into the time of its chain of pivots.
+  Index wide_panel_elements = Index{1} << 26;
+  Index split_panel_elements = Index{1} << 28;
   /// A matrix that is still arriving is factored in this many launches. Each launch on rows has a chain of tiles
   /// through all the columns, so they are fewer.
   Index column_parts = 6;
