@@ -11,5 +11,10 @@ kernel_sources += files(
   'kernels/tile_solve.cu',
   'kernels/tiles.cu',
 )
-hopper_kernel_sources += files('kernels/trailing.cu', 'kernels/trailing_split.cu')
+hopper_kernel_sources += files(
+  'kernels/trailing.cu',
+  'kernels/trailing_split.cu',
+  'kernels/wide_tiles_fp32.cu',
+  'kernels/wide_tiles_fp64.cu',
+)
 kernel_sources += files('kernels/weak_pivots.cu')

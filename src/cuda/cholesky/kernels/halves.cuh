@@ -39,7 +39,17 @@ __device__ __forceinline__ void unscale_tile(tile::Columns<float> a, const Panel
   __syncthreads();
 }
 
-using HalfPair = Pack<HalfBits, 2>;
+/// The halves of two adjacent elements.
+struct SplitPair {
+  std::uint32_t high;
+  std::uint32_t low;
+};
+
+__device__ __forceinline__ SplitPair split_pair(float first, float second) {
+  const auto bits = [](__half2 pair) { return reinterpret_cast<const std::uint32_t&>(pair); };
+  const __half2 high = __floats2half2_rn(first, second);
+  return {bits(high), bits(__floats2half2_rn(first - __low2float(high), second - __high2float(high)))};
+}
 
 __device__ __forceinline__ void store_halves(const tile::RegisterTile<float>& x, const PanelHalves& halves, int member,
                                              int top, int left) {
@@ -54,17 +64,9 @@ __device__ __forceinline__ void store_halves(const tile::RegisterTile<float>& x,
     HalfBits* low = halves.low.address(below, left + Fragment::col(0), member);
 #pragma unroll
     for (int b = 0; b < tile::RegisterTile<float>::blocks; ++b) {
-      HalfPair highs;
-      HalfPair lows;
-#pragma unroll
-      for (int e = 0; e < 2; ++e) {
-        const float value = x.f[b].v[first + e] * scale;
-        const __half rounded = __float2half_rn(value);
-        highs.v[e] = __half_as_ushort(rounded);
-        lows.v[e] = __half_as_ushort(__float2half_rn(value - __half2float(rounded)));
-      }
-      *reinterpret_cast<HalfPair*>(high + b * tile::block) = highs;
-      if (halves.low.data != nullptr) *reinterpret_cast<HalfPair*>(low + b * tile::block) = lows;
+      const SplitPair pair = split_pair(x.f[b].v[first] * scale, x.f[b].v[first + 1] * scale);
+      *reinterpret_cast<std::uint32_t*>(high + b * tile::block) = pair.high;
+      if (halves.low.data != nullptr) *reinterpret_cast<std::uint32_t*>(low + b * tile::block) = pair.low;
     }
   }
 }

@@ -9,24 +9,22 @@ namespace {
 
 constexpr int threads = 512;
 
-/// One block owns the whole diagonal.
-__global__ void __launch_bounds__(threads) count_weak(DeviceView<const float> lower, float bound, Reporter reporter) {
-  Index weak = 0;
-  for (Index i = thread_id(); i < lower.rows; i += threads) {
-    const float root = *lower.address(i, i);
-    weak += root * root < bound ? 1 : 0;
+/// One block owns the whole window.
+__global__ void __launch_bounds__(threads)
+    count_weak(DeviceView<const float> lower, Index done, WeakPivots rule, Reporter reporter) {
+  int weak = 0;
+  for (Index i = done - rule.window + thread_id(); i < done; i += threads) {
+    weak += rule.is_weak(*lower.address(i, i), done, lower.rows) ? 1 : 0;
   }
   weak = block_reduce(weak);
-  if (thread_id() == 0 && 4 * weak >= 3 * lower.rows) {
-    report(reporter, 0, status_word::result_failure(Errc::not_converged));
-  }
+  if (thread_id() == 0 && rule.fails_with(weak)) report(reporter, 0, status_word::result_failure(Errc::not_converged));
 }
 
 }  // namespace
 
-cudaError_t report_weak_pivots(cudaStream_t stream, DeviceView<const float> lower, float bound,
+cudaError_t report_weak_pivots(cudaStream_t stream, DeviceView<const float> lower, Index done, const WeakPivots& rule,
                                const Reporter& reporter) {
-  return launch(count_weak, {stream, dim3(1), threads}, lower, bound, reporter);
+  return launch(count_weak, {stream, dim3(1), threads}, lower, done, rule, reporter);
 }
 
 }  // namespace gamhal::cuda
