@@ -100,13 +100,14 @@ Result<> CholeskyEngine<T>::reciprocal_condition(hal::CallId call, DeviceView<do
 }
 
 template <class T>
-Result<Errc> CholeskyEngine<T>::factor_storage(bool one_product, float weak_pivot, const FetchColumns& fetch) {
+Result<Errc> CholeskyEngine<T>::factor_storage(bool one_product, float weak_pivot, const FetchColumns& fetch,
+                                               const Fp64Source& source) {
   // What the solves with the last factor have left in the log is no news to the caller.
   GAMHAL_TRY(this->take_failure());
   if (fetch && route_.kernel != CholeskyKernel::panels) {
     GAMHAL_TRY(fetch(0, factor_.rows));
   }
-  GAMHAL_TRY(queue_factor_storage(this->log().reporter(1), one_product, weak_pivot, fetch));
+  GAMHAL_TRY(queue_factor_storage(this->log().reporter(1), one_product, weak_pivot, fetch, source));
   GAMHAL_TRY(const auto failure, this->take_failure());
   return failure ? failure->status.code : Errc{};
 }

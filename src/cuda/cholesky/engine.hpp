@@ -45,9 +45,10 @@ class CholeskyEngine : public LoggingEngine<hal::CholeskyEngine<T>> {
   [[nodiscard]] DeviceView<T> storage() const noexcept { return factor_; }
 
   /// For the mixed-precision solve: factors the matrix in `storage()`, whose diagonal is about 1 to 4. Waits, and gives
-  /// its failure, or zero. `weak_pivot` is as in PanelPass. All of a matrix that is arriving is fetched. The GPU must
-  /// be current.
-  Result<Errc> factor_storage(bool one_product, float weak_pivot, const FetchColumns& fetch);
+  /// its failure, or zero. `weak_pivot` and `source` are as in PanelPass. All of a matrix that is arriving is fetched.
+  /// The GPU must be current.
+  Result<Errc> factor_storage(bool one_product, float weak_pivot, const FetchColumns& fetch,
+                              const Fp64Source& source = {});
   /// For the same: queues a solve in place whose failures do not matter.
   Result<> precondition(DeviceView<T> x) { return queue_solve(this->log().reporter(1), {.b = x, .x = x}); }
 
@@ -62,7 +63,7 @@ class CholeskyEngine : public LoggingEngine<hal::CholeskyEngine<T>> {
   virtual Result<> queue_solve(const Reporter& reporter, const hal::CholeskySolve<T>& work) = 0;
   /// May stop early once the log has a failure. Only the route `panels` has anything left to fetch.
   virtual Result<> queue_factor_storage(const Reporter& reporter, bool /*one_product*/, float /*weak_pivot*/,
-                                        const FetchColumns& /*fetch*/) {
+                                        const FetchColumns& /*fetch*/, const Fp64Source& /*source*/) {
     return queue_factor(reporter, {factor_}, {});
   }
 

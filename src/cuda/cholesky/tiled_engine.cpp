@@ -8,6 +8,7 @@
 #include "cuda/cholesky/kernels/pivots.hpp"
 #include "cuda/cholesky/kernels/sweeps.hpp"
 #include "cuda/cholesky/kernels/tiles.hpp"
+#include "cuda/cholesky/kernels/wide_tiles.hpp"
 #include "cuda/cholesky/panels.hpp"
 #include "cuda/primitives/copy.hpp"
 
@@ -80,12 +81,12 @@ class TiledCholesky final : public CholeskyEngine<T> {
     } else {
       GAMHAL_TRY(factor_input(input, {.log = this->log(), .reporter = reporter}));
     }
-    if (!then.x.empty()) return solve_in_parts(reporter, then, true);
+    if (!then.x.empty()) return solve_in_parts(reporter, then, true, by_wide_tiles(input));
     return then.empty() ? ok() : this->queue_work(reporter, then);
   }
 
-  Result<> queue_factor_storage(const Reporter& reporter, bool one_product, float weak_pivot,
-                                const FetchColumns& fetch) override {
+  Result<> queue_factor_storage(const Reporter& reporter, bool one_product, float weak_pivot, const FetchColumns& fetch,
+                                const Fp64Source& source) override {
     GAMHAL_TRY(this->log().clear_members(flag_words()));
     if (!panels_) return launch_tiles({this->storage(), this->storage(), this->log().extra(), reporter, one_product});
     // Stopping saves nothing while the work hides behind the upload.
@@ -93,7 +94,9 @@ class TiledCholesky final : public CholeskyEngine<T> {
                             .reporter = reporter,
                             .one_product = one_product,
                             .weak_pivot = fetch ? 0 : weak_pivot,
-                            .fetch = fetch});
+                            .fetch = fetch,
+                            .preconditioner = true,
+                            .source = source});
   }
 
   Result<> queue_solve(const Reporter& reporter, const hal::CholeskySolve<T>& work) override {
@@ -101,6 +104,12 @@ class TiledCholesky final : public CholeskyEngine<T> {
   }
 
   Result<> factor_input(const hal::SymmetricInput<T>& input, PanelPass<T> pass) {
+    if constexpr (!fp32) {
+      if (by_wide_tiles(input)) {
+        const WideJob<T> job{input.a, this->storage(), pass.log.extra(), pass.reporter};
+        return checked(factor_wide_tiles(this->context().stream(), job), "the wide tile kernel");
+      }
+    }
     if (!panels_)
       return factor_by_tiles(input, {input.a, this->storage(), pass.log.extra(), pass.reporter, pass.one_product});
     if (fp32) {
@@ -156,10 +165,11 @@ class TiledCholesky final : public CholeskyEngine<T> {
   }
 
   /// `cleared` says that the factorization was queued just before, and has made the workspace ready for the first part.
-  Result<> solve_in_parts(const Reporter& reporter, const hal::CholeskySolve<T>& work, bool cleared) {
+  Result<> solve_in_parts(const Reporter& reporter, const hal::CholeskySolve<T>& work, bool cleared,
+                          bool wide = false) {
     const auto l = this->storage();
     int* const workspace = this->log().extra() + flag_words();
-    const bool follows = this->route().overlaps_solve && !trial_log_;
+    const bool follows = wide || (this->route().overlaps_solve && !trial_log_);
     for (Index first = 0; first < work.x.cols; first += columns_at_once(work)) {
       const Index cols = std::min(columns_at_once(work), work.x.cols - first);
       if (first > 0 || !cleared) {
@@ -180,6 +190,9 @@ class TiledCholesky final : public CholeskyEngine<T> {
     return ok();
   }
 
+  [[nodiscard]] bool by_wide_tiles(const hal::SymmetricInput<T>& input) const {
+    return !fp32 && this->route().wide_tiles && !input.upload_lines;
+  }
   [[nodiscard]] Index flag_words() const {
     return panel_flag_words(this->route(), this->storage().rows, this->storage().batch);
   }
