@@ -42,10 +42,10 @@ class RefinementEngine : public Interface {
   [[nodiscard]] virtual RefinementCosts costs() const noexcept = 0;
 
   /// Borrows A until the next `load`, and finds D and ‖A′‖∞. False, with nothing uploaded, unless the whole
-  /// diagonal is positive. Error: `not_finite`.
+  /// diagonal is positive. Error: `not_finite`. It may leave the rest of the load, and that error, to a later `factor`
+  /// or `begin`.
   ///
-  /// Of an A that is still on the host, only the diagonal is on the device, and `factor` must come next. That call may
-  /// finish the load, and give its error.
+  /// Of an A that is still on the host, only the diagonal is on the device, and `factor` must come next.
   virtual Result<bool> load(SymmetricInput<double> input) = 0;
   /// Factors A′ + shift·I in fp32, with split products or with one. Gives `none` or `breakdown`. Where pivots fall
   /// below about `weak_pivot` in great numbers, it may stop and give `too_slow`.

@@ -21,8 +21,10 @@ class Engine final : public hal::RefinementEngine {
     constexpr Index width = hal::refinement_columns;
     static_assert(width <= symmetric_width);
     GAMHAL_TRY(cholesky_, CholeskyEngine<float>::create(context_, {.n = n, .batch = 1, .accuracy = Accuracy::fast}));
-    GAMHAL_TRY(doubles_, context_->allocate<double>(1 + n + width * (5 * n + partial_sum_elements(n))));
+    GAMHAL_TRY(doubles_,
+               context_->allocate<double>(1 + n + width * (5 * n + share_elements + partial_sum_elements(n))));
     GAMHAL_TRY(rounded_, context_->allocate<float>(width * n));
+    GAMHAL_TRY(row_sums_, context_->allocate<unsigned long long>(n));
     GAMHAL_TRY(scalars_, context_->allocate<ColumnScalars>(width));
     GAMHAL_TRY(reports_, context_->allocate_mapped<ColumnReport>(width));
     GAMHAL_TRY(not_finite_, context_->allocate_mapped<int>(1));
@@ -46,6 +48,7 @@ class Engine final : public hal::RefinementEngine {
               .p = take(width * n),
               .product = take(width * n),
               .z = rounded_.get(),
+              .shares = take(width * share_elements),
               .scalars = scalars_.get(),
               .reports = reports_.get()};
     // The flags' last owner may still have a kernel queued.
@@ -62,11 +65,12 @@ class Engine final : public hal::RefinementEngine {
     GAMHAL_TRY(const auto scope, context_->enter());
     GAMHAL_TRY(context_->check_not_capturing());
     matrix_.a = input.a;
-    storage_is_fresh_ = false;
+    storage_is_fresh_ = has_norm_ = false;
     *not_finite_ = *bad_diagonal_ = 0;
-    GAMHAL_TRY(checked(take_scales(stream_, matrix_.a, scales_, bad_diagonal_.get()), "scaling the matrix"));
-    if (input.upload_lines) {
-      // An upload in parts writes the diagonal again.
+    GAMHAL_TRY(
+        checked(take_scales(stream_, matrix_.a, scales_, row_sums_.get(), bad_diagonal_.get()), "scaling the matrix"));
+    if (input.upload_lines || cholesky_->route().wide_tiles) {
+      // An upload in parts writes the diagonal again. Wide tiles may round A for themselves.
       GAMHAL_TRY(context_->synchronize());
     } else {
       GAMHAL_TRY(round_columns(0, 0, state_.n));
@@ -82,30 +86,42 @@ class Engine final : public hal::RefinementEngine {
     GAMHAL_TRY(const auto scope, context_->enter());
     const auto upload_lines = std::exchange(upload_lines_, nullptr);
     FetchColumns fetch;
+    Fp64Source source;
     if (upload_lines) {
       fetch = [&](Index first, Index end) -> Result<> {
         GAMHAL_TRY(upload_lines(hal::Lines::columns, mixed_upload_columns(context_->gpu(), state_.n, end)));
         return round_columns(shift, first, end);
       };
+    } else if (!has_norm_ && !split && shift == 0) {
+      source = {matrix_.a, scales_, row_sums_.get()};
     } else if (!std::exchange(storage_is_fresh_, false) || shift != 0) {
       GAMHAL_TRY(round_columns(shift, 0, state_.n));
     }
-    GAMHAL_TRY(const Errc failure, cholesky_->factor_storage(!split, static_cast<float>(weak_pivot), fetch));
-    if (upload_lines) {
+    GAMHAL_TRY(const Errc failure, cholesky_->factor_storage(!split, static_cast<float>(weak_pivot), fetch, source));
+    if (!has_norm_ && source.a.data == nullptr) {
       GAMHAL_TRY(finish_load());
     }
     if (failure != Errc{}) return failure == Errc::not_converged ? FallbackReason::too_slow : FallbackReason::breakdown;
+    if (!std::exchange(has_norm_, true)) {
+      // The factor is whole and finite, and so are the sums.
+      GAMHAL_TRY(checked(take_matrix_norm(stream_, state_, row_sums_.get()), "the norm of the matrix"));
+    }
     if (block_inverses_) {
       // A factor of one product is no better than its halves, which are read in half the time.
-      const bool by_halves = !split && cholesky_->route().panel == blocks::side;
+      const bool by_halves = !split && preconditions_by_halves(cholesky_->route());
       blocks_.halves = by_halves ? high_halves_in(cholesky_->storage()) : DeviceView<HalfBits>{};
       GAMHAL_TRY(checked(blocks::invert_diagonal(stream_, blocks_), "inverting the diagonal blocks"));
+      GAMHAL_TRY(checked(blocks::clear_workspace(stream_, blocks_, hal::refinement_columns), "cudaMemsetAsync"));
     }
     return FallbackReason::none;
   }
 
   Result<> begin(DeviceView<const double> b, bool probe) override {
     GAMHAL_TRY(const auto scope, context_->enter());
+    if (!has_norm_) {
+      GAMHAL_TRY(round_columns(0, 0, state_.n));
+      GAMHAL_TRY(finish_load());
+    }
     right_hand_sides_ = static_cast<int>(b.cols);
     state_.columns = right_hand_sides_ + (probe ? 1 : 0);
     restart_ = true;
@@ -190,7 +206,8 @@ class Engine final : public hal::RefinementEngine {
   }
 
   /// Once every column has been rounded.
-  [[nodiscard]] Result<> finish_load() const {
+  [[nodiscard]] Result<> finish_load() {
+    has_norm_ = true;
     GAMHAL_TRY(
         checked(gather_sums(stream_, matrix_, DeviceView<double>::column(state_.product, state_.n)), "summing rows"));
     GAMHAL_TRY(wait_for(take_matrix_norm(stream_, state_)));
@@ -216,6 +233,7 @@ class Engine final : public hal::RefinementEngine {
   std::unique_ptr<CholeskyEngine<float>> cholesky_;
   Buffer<double> doubles_;
   Buffer<float> rounded_;
+  Buffer<unsigned long long> row_sums_;  ///< As in Fp64Source.
   Buffer<ColumnScalars> scalars_;
   Buffer<ColumnReport> reports_;
   Buffer<int> not_finite_;
@@ -229,6 +247,7 @@ class Engine final : public hal::RefinementEngine {
   CgState state_{};
   int right_hand_sides_ = 0;
   bool storage_is_fresh_ = false;  ///< Whether the factor's storage still holds the rounded A′.
+  bool has_norm_ = false;
   bool restart_ = true;
 };
 

@@ -64,7 +64,7 @@ class Product {
   static __device__ float widened(HalfBits value) { return __half2float(__ushort_as_half(value)); }
 
  public:
-  static __device__ __forceinline__ void load(Shared& shared, const Lines<T>& lines, int first) {
+  static __device__ __forceinline__ void start_load(Shared& shared, const Lines<T>& lines, int first) {
 #pragma unroll
     for (int p = 0; p < packs; ++p) {
       const int i = line(p) + (Along ? first : 0);
@@ -74,7 +74,6 @@ class Product {
                                   lines.data + i * lines.leading + j, max(0, min(pack, end - j)));
     }
     ptx::commit_copies();
-    ptx::wait_copies<0>();
   }
 
   /// Gives thread i output i. The block must be synchronized before.
@@ -118,14 +117,23 @@ constexpr int sweep_tasks(int steps) {
 template <class T, bool Back>
 class Task {
  public:
-  /// Tickets go step by step, and within a step target by target.
+  /// Tickets go step by step, and within a step target by target. An inverse comes as early as it can: just after the
+  /// last block that it waits for.
   __device__ Task(const Factor& factor, DeviceView<float> z, int ticket)
       : factor_(factor), z_(z), steps_(static_cast<int>(ceil_div(z.rows, side))) {
-    const auto tasks_in = [&](int step) { return shares<float> + (steps_ - 1 - step) * shares<T>; };
-    while (ticket >= tasks_in(step_)) ticket -= tasks_in(step_++);
-    const int beyond = ticket - shares<float>;
-    target_ = beyond < 0 ? step_ : step_ + 1 + beyond / shares<T>;
-    first_ = beyond < 0 ? ticket * outputs<float> : beyond % shares<T> * outputs<T>;
+    const auto tasks_before = [&](int step) { return sweep_tasks<T>(steps_) - sweep_tasks<T>(steps_ - step); };
+    for (int stride = 1 << (31 - __clz(steps_)); stride > 0; stride /= 2) {
+      if (step_ + stride < steps_ && tasks_before(step_ + stride) + shares<float> <= ticket) step_ += stride;
+    }
+    int number = ticket - tasks_before(step_) - shares<float>;
+    if (number < 0 || (number >= shares<T> && number < shares<T> + shares<float>)) {
+      target_ = number < 0 ? 0 : ++step_;
+      first_ = (number < 0 ? ticket : number - shares<T>)*outputs<float>;
+      return;
+    }
+    if (number >= shares<T>) number -= shares<float>;
+    target_ = step_ + 1 + number / shares<T>;
+    first_ = number % shares<T> * outputs<T>;
   }
 
   __device__ __forceinline__ void run() const {
@@ -142,53 +150,70 @@ class Task {
   }
 
  private:
+  static constexpr int in_z = -1;  ///< The place of a residual that is still in Z.
+
   [[nodiscard]] __device__ Index corner(int step) const { return Index{Back ? steps_ - 1 - step : step} * side; }
 
-  /// What the tasks of (target, step) post in one sweep for column w.
-  [[nodiscard]] __device__ float* messages(bool back, int w, int target, int step) const {
-    return reinterpret_cast<float*>(factor_.workspace + header_words) +
-           (2 * w + (back ? 1 : 0)) * sweep_words(z_.rows) + (target * (target + 1) / 2 + step) * side;
+  /// Where in a column's messages the tasks of (target, step) post, in one sweep.
+  [[nodiscard]] __device__ int place_of(bool back, int target, int step) const {
+    return (back ? static_cast<int>(sweep_words(z_.rows)) : 0) + (target * (target + 1) / 2 + step) * side;
   }
 
-  /// Where the target's residual is before this step; null if it is still in Z.
-  [[nodiscard]] __device__ const float* residual(int w) const {
-    if (step_ > 0) return messages(Back, w, target_, step_ - 1);
-    return Back ? messages(false, w, steps_ - 1 - target_, steps_ - 1 - target_) : nullptr;
+  /// Where the target's residual is before this step.
+  [[nodiscard]] __device__ int residual() const {
+    if (step_ > 0) return place_of(Back, target_, step_ - 1);
+    return Back ? place_of(false, steps_ - 1 - target_, steps_ - 1 - target_) : in_z;
   }
 
-  /// Element i of such a vector. `seen` is what was last loaded from it.
-  [[nodiscard]] __device__ float await_input(const float* source, int i, int w, float seen = 0) const {
-    if (source != nullptr) return message::await(source + i, seen);
-    return corner(target_) + i < z_.rows ? *z_.address(corner(target_) + i, w) : 0;
+  /// Element i of the vector at `place`, as a message that may be pending.
+  [[nodiscard]] __device__ float peek(int place, int i, int w) const {
+    if (Back || place != in_z) return ptx::load_relaxed(messages(w) + (place + i));
+    return message::carrying(corner(target_) + i < z_.rows ? *z_.address(corner(target_) + i, w) : 0);
   }
 
-  /// A thread polls for its two elements at once, and the block is synchronized after.
-  __device__ __forceinline__ void receive(float* vector, const float* source, int w) const {
-    float seen[side / threads] = {};
-    while (source != nullptr && (message::is_pending(seen[0]) || message::is_pending(seen[1]))) {
-#pragma unroll
-      for (int k = 0; k < side / threads; ++k) seen[k] = ptx::load_relaxed(source + k * threads + thread_id());
-    }
-#pragma unroll
-    for (int k = 0; k < side / threads; ++k) {
-      vector[k * threads + thread_id()] = await_input(source, k * threads + thread_id(), w, seen[k]);
-    }
-    __syncthreads();
+  [[nodiscard]] __device__ float* messages(int w) const {
+    return reinterpret_cast<float*>(factor_.workspace + header_words) + w * place_of(true, 0, 0) * 2;
   }
+
+  /// A thread's two elements of the vector, and the residual of its output.
+  struct Seen {
+    float vector[2];
+    float before;
+  };
+  static_assert(side == 2 * threads);
 
   template <class Element, bool Along, bool Inverse>
   __device__ __forceinline__ void run(const Lines<Element>& lines) const {
     Shared& shared = *ptx::dynamic_shared<Shared>();
-    Product<Element, Along>::load(shared, lines, first_);
+    Product<Element, Along>::start_load(shared, lines, first_);
     const bool has_output = thread_id() < outputs<Element>;
     const int i = first_ + thread_id();
+    const int before = residual();
+    const int vector = Inverse ? before : place_of(Back, step_, step_);
+    const auto look = [&](int w) {
+      return Seen{{peek(vector, thread_id(), w), peek(vector, threads + thread_id(), w)},
+                  !Inverse && has_output ? peek(before, i, w) : 0};
+    };
+    Seen seen = look(0);
 #pragma unroll 1
     for (int w = 0; w < z_.cols; ++w) {
-      const float before = !Inverse && has_output ? await_input(residual(w), i, w) : 0;
-      receive(reinterpret_cast<float*>(shared.vector), Inverse ? residual(w) : messages(Back, w, step_, step_), w);
+      while (message::is_pending(seen.vector[0]) || message::is_pending(seen.vector[1])) {
+        // Tasks off the critical path poll one element for each warp, so that they do not delay the others.
+        if (!Inverse && target_ > step_ + 1) message::await(messages(w) + (vector + warp_id() * (side / warps)));
+        seen = look(w);
+      }
+#pragma unroll
+      for (int k = 0; k < 2; ++k) {
+        reinterpret_cast<float*>(shared.vector)[k * threads + thread_id()] = message::flipped(seen.vector[k]);
+      }
+      ptx::wait_copies<0>();
+      __syncthreads();
+      const float seen_before = seen.before;
+      if (w + 1 < z_.cols) seen = look(w + 1);
       const float product = Product<Element, Along>::multiply(shared);
       if (!has_output) continue;
-      message::post(messages(Back, w, target_, step_) + i, Inverse ? product : before - product);
+      message::post(messages(w) + (place_of(Back, target_, step_) + i),
+                    Inverse ? product : message::await(messages(w) + (before + i), seen_before) - product);
       if (Back && Inverse && corner(target_) + i < z_.rows) *z_.address(corner(target_) + i, w) = product;
     }
   }
@@ -220,11 +245,15 @@ cudaError_t launch_sweeps(cudaStream_t stream, const Factor& factor, DeviceView<
 
 }  // namespace
 
+cudaError_t clear_workspace(cudaStream_t stream, const Factor& factor, Index right_hand_sides) {
+  const auto words = static_cast<std::size_t>(workspace_words(factor.lower.rows, right_hand_sides));
+  return cudaMemsetAsync(factor.workspace, 0, words * sizeof(int), stream);
+}
+
 cudaError_t solve(cudaStream_t stream, const Factor& factor, DeviceView<float> z) {
-  const auto words = static_cast<std::size_t>(workspace_words(z.rows, z.cols));
-  const cudaError_t status = cudaMemsetAsync(factor.workspace, 0, words * sizeof(int), stream);
-  if (status != cudaSuccess) return status;
-  return factor.halves.empty() ? launch_sweeps<float>(stream, factor, z) : launch_sweeps<HalfBits>(stream, factor, z);
+  const cudaError_t status =
+      factor.halves.empty() ? launch_sweeps<float>(stream, factor, z) : launch_sweeps<HalfBits>(stream, factor, z);
+  return status != cudaSuccess ? status : clear_workspace(stream, factor, z.cols);
 }
 
 }  // namespace gamhal::cuda::blocks

@@ -12,7 +12,7 @@
 
 namespace gamhal::cuda::blocks {
 
-inline constexpr int side = 512;
+inline constexpr int side = halves_block;
 
 struct Factor {
   DeviceView<const float> lower;  ///< Column-major, with 16-byte aligned columns.
@@ -35,7 +35,10 @@ constexpr Index workspace_words(Index n, Index right_hand_sides) {
 
 cudaError_t invert_diagonal(cudaStream_t stream, const Factor& factor);
 
-/// Replaces a dense column-major Z by (L Lᵀ)⁻¹ Z, after `invert_diagonal`.
+/// Comes after that, for the most right-hand sides that will be solved.
+cudaError_t clear_workspace(cudaStream_t stream, const Factor& factor, Index right_hand_sides);
+
+/// Replaces a dense column-major Z by (L Lᵀ)⁻¹ Z. It clears the workspace last, since the GPU is idle until it starts.
 cudaError_t solve(cudaStream_t stream, const Factor& factor, DeviceView<float> z);
 
 }  // namespace gamhal::cuda::blocks

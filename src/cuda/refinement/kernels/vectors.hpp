@@ -1,4 +1,4 @@
-// The vector work of conjugate gradients on the scaled system of hal/refinement.hpp. Each function queues one kernel.
+// The vector work of conjugate gradients on the scaled system of hal/refinement.hpp.
 #pragma once
 
 #include <cuda_runtime_api.h>
@@ -24,6 +24,10 @@ struct ColumnReport {
   int finite;
 };
 
+/// The most blocks that share a right-hand side, and the room for their shares of its sums.
+inline constexpr int most_vector_blocks = 128;
+inline constexpr int share_elements = 7 * most_vector_blocks;
+
 /// The vectors are dense, n × columns.
 struct CgState {
   Index n;
@@ -36,14 +40,17 @@ struct CgState {
   double* p;
   double* product;  ///< A′ times p or x.
   float* z;         ///< The rounded residual, and then the preconditioner's answer to it.
+  double* shares;   ///< `share_elements` for each column.
   ColumnScalars* scalars;
   ColumnReport* reports;  ///< In mapped host memory.
 };
 
-/// Writes the diagonal of D. Sets `*bad` to 1 if that of A is not positive.
-cudaError_t take_scales(cudaStream_t stream, DeviceView<const double> a, double* scales, int* bad);
-/// ‖A′‖∞, from the row sums in `product`.
-cudaError_t take_matrix_norm(cudaStream_t stream, const CgState& state);
+/// Writes the diagonal of D, and readies the row sums of an Fp64Source. Sets `*bad` to 1 if the diagonal of A is not
+/// positive.
+cudaError_t take_scales(cudaStream_t stream, DeviceView<const double> a, double* scales, unsigned long long* row_sums,
+                        int* bad);
+/// ‖A′‖∞, from those sums, or else from the row sums in `product`.
+cudaError_t take_matrix_norm(cudaStream_t stream, const CgState& state, const unsigned long long* row_sums = nullptr);
 /// Scales b, and sets x = 0 and r = b. A column beyond b is the probe. Reports whether b is finite.
 cudaError_t begin_columns(cudaStream_t stream, const CgState& state, DeviceView<const double> b);
 /// For the columns whose bit is set: p = z, made conjugate to the last p unless `restart`.
