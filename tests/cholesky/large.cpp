@@ -44,6 +44,32 @@ CUDA_TEST("wide panels") {
   }
 }
 
+CUDA_TEST("wide tiles: each kind of last tile, and a bad member in each part of one") {
+  if (target.route != Route::cuda_tuned) return;
+  for (const Index n : sizes({385, 448, 449, 4161})) {
+    in_each_precision([&]<class T>(T, Accuracy accuracy) {
+      const auto a = make_spd<T>({.n = n});
+      const auto b = make_right_hand_sides(a, 1);
+      auto batch = upload(target.device, a.view().batched(5, 0)).value();
+      const auto set = [&](Index k, Index i, Index j, T value) {
+        upload(target.device, view(std::array{value}), batch.view().member(k).block(i, j, 1, 1)).value();
+      };
+      set(0, 130, 130, -1);
+      set(1, 200, 130, std::numeric_limits<T>::max());
+      set(2, n - 1, 200, std::numeric_limits<T>::max());
+      set(3, 300, 5, std::numeric_limits<T>::quiet_NaN());
+      auto x = upload(target.device, b.view().batched(5, 0)).value();
+      auto plan = CholeskyPlan<T>::create(target.device, n, {.batch = 5, .accuracy = accuracy}).value();
+      plan.factor_and_solve(batch, x, x).value();
+      expect_error(plan.check(), Errc::not_positive_definite, 130, 0);
+      const auto status = plan.member_status().value();
+      expect(status.at(1).pivot == 200 && status.at(2).pivot == n - 1, "the pivots of rows that overflow");
+      expect(status.at(3).code == Errc::not_finite && status.at(4).ok(), "the other members' statuses");
+      Judge<T>{target, a, accuracy}.solution(b, download(target.device, x).value().view().member(4));
+    });
+  }
+}
+
 CUDA_TEST("a matrix that is factored while it arrives") {
   const bool tuned = target.route == Route::cuda_tuned;
   for (const Index n : sizes(tuned ? std::vector<Index>{4096, 4203, 10301} : std::vector<Index>{4203})) {

@@ -93,6 +93,11 @@ test('the process', find_program('env'), args: [emulate, test_core, '--require-g
 test('Cholesky panels', find_program('env'),
      args: [emulate, test_cholesky, '--require-gpu', '--max-size', '200', '-tc=cuda-tuned:*', '-sf=*scales*,*failures*,*hard_inputs*'],
      env: {'GAMHAL_EMULATOR_TUNING': 'small'}, suite: 'emulator', timeout: 300)
+foreach order, program : {'forward': test_cholesky, 'reversed': test_refinement}
+  test('wide tiles ' + order, find_program('env'), suite: 'emulator', timeout: 300,
+       args: [emulate, program, '--require-gpu', '--max-size', '450', '-tc=cuda-tuned: wide *'],
+       env: {'GAMHAL_EMULATOR_ORDER': order, 'GAMHAL_EMULATOR_TUNING': 'small'})
+endforeach
 foreach order : ['forward', 'reversed']
   test('qr in clusters and leaves ' + order, find_program('env'),
        args: [emulate, test_qr, '--require-gpu', '--max-size', '200',

@@ -1,5 +1,7 @@
 // Seeded sweeps of the mixed-precision solve over sizes, layouts, conditioning and scale.
+#include <algorithm>
 #include <cmath>
+#include <cstdlib>
 #include <future>
 
 #include "gamhal/cholesky.hpp"
@@ -225,8 +227,11 @@ CUDA_TEST("wide panels from each starting route") {
   expect_refined(a, b, cholesky_solve_only(device, a, b).value().view(), {});
 }
 
+/// An order for panels: a small one if the emulator's tuning takes them that early.
+Index least_order_in_panels() { return std::getenv("GAMHAL_EMULATOR_TUNING") != nullptr ? 395 : 4203; }
+
 CUDA_TEST("wide panels with hopeless pivots are given up before any step") {
-  constexpr Index n = 4203;
+  const Index n = least_order_in_panels();
   need_size(n);
   const auto a = tabulate<double>(n, n, 1, [](Index i, Index j, Index) { return i == j ? 1 + 0x1p-17 : 1; });
   const auto b = make_right_hand_sides(a, 1);
@@ -238,6 +243,54 @@ CUDA_TEST("wide panels with hopeless pivots are given up before any step") {
   if (target.route != Route::cuda_tuned) return;
   expect_route(report, RefinementRoute::fp64, FallbackReason::too_slow);
   CHECK(report.steps == 0);
+}
+
+/// As the report defines it, for one right-hand side.
+double scaled_error(const Matrix<double>& a, const Matrix<double>& b, const Matrix<double>& x) {
+  const auto d = tabulate<double>(
+      a.rows(), 1, 1, [&](Index i, Index, Index) { return std::exp2(-std::floor(std::logb(a(i, i)) / 2)); });
+  double a_norm = 0;
+  double x_norm = 0;
+  double b_norm = 0;
+  double r_norm = 0;
+  for (Index i = 0; i < a.rows(); ++i) {
+    double sum = 0;
+    long double residual = b(i);
+    for (Index j = 0; j < a.rows(); ++j) {
+      sum += std::abs(a(j, i)) * d(j);
+      residual -= static_cast<long double>(a(j, i)) * x(j);
+    }
+    a_norm = std::max(a_norm, sum * d(i));
+    x_norm = std::max(x_norm, std::abs(x(i)) / d(i));
+    b_norm = std::max(b_norm, std::abs(b(i)) * d(i));
+    r_norm = std::max(r_norm, std::abs(static_cast<double>(residual)) * d(i));
+  }
+  return r_norm / (a_norm * x_norm + b_norm);
+}
+
+CUDA_TEST("wide panels that round A for themselves find its norm, and its faults") {
+  if (target.route != Route::cuda_tuned) return;
+  const Index n = least_order_in_panels();
+  need_size(n);
+  const auto a = make_spd<double>({.family = Family::row_scaled, .n = n, .condition = 1e40});
+  const auto b = make_right_hand_sides(a, 1);
+  const auto device_b = upload(target.device, b).value();
+  auto x = DeviceMatrix<double>::create(target.device, n, 1).value();
+  auto plan = RefinementPlan::create(target.device, n).value();
+  for (const bool row_major : {false, true}) {
+    auto square = upload(target.device, a).value();
+    const auto device_a = row_major ? square.view().transposed() : square.view();
+    // The residual is then far above its rounding, so the reported error shows any fault in the norm.
+    const auto report = plan.solve(device_a, device_b, x, {.tolerance = 1e-3}).value();
+    expect_route(report, RefinementRoute::one_product);
+    const double error = scaled_error(a, b, download(target.device, x).value());
+    expect_at_most(std::abs(report.backward_error / error - 1), 1e-4, "relative error of the reported error");
+
+    upload(target.device, view(std::array{std::nan("")}), device_a.block(n - 1, n - 2, 1, 1)).value();
+    for (const auto start : {RefinementRoute::one_product, RefinementRoute::shifted, RefinementRoute::fp64}) {
+      expect_error(plan.solve(device_a, device_b, x, {.start = start}), Errc::not_finite);
+    }
+  }
 }
 
 CUDA_TEST("wide panels on ill-conditioned matrices") {
