@@ -46,7 +46,7 @@ struct SplitPair {
 };
 
 __device__ __forceinline__ SplitPair split_pair(float first, float second) {
-  const auto bits = [](__half2 pair) { return reinterpret_cast<const std::uint32_t&>(pair); };
+  const auto bits = [](const __half2& pair) { return reinterpret_cast<const std::uint32_t&>(pair); };
   const __half2 high = __floats2half2_rn(first, second);
   return {bits(high), bits(__floats2half2_rn(first - __low2float(high), second - __high2float(high)))};
 }
