@@ -147,7 +147,7 @@ class Block {
   using Ring = typename History::Ring;
   static constexpr bool fp32 = std::is_same_v<T, float>;
 
-  /// In a diagonal tile. Its warp is the one with time to spare.
+  /// In a diagonal tile.
   static constexpr int fencing_thread = tile::block_threads - 1;
 
  public:
@@ -306,15 +306,23 @@ class Block {
     }
   }
 
+  struct Output {
+    T* target;
+    int leading;
+    int size;
+
+    __device__ __forceinline__ void solved(tile::Corner place, const T (&x)[tile::block]) const {
+      tile::store_solved(target, leading, size, size, place, x);
+    }
+    static __device__ void early_columns_solved() {}
+  };
+
   __device__ __forceinline__ void factor(tile::Columns<T> square, int half) const {
     const int row = place_.top / tile::side + half;
     const int rows = min(tile::side, place_.rows - half * tile::side);
-    tile::factor_diagonal<Product>(square, rows, tile::NoLift{}, [&](const tile::FinishedColumns<T>& columns) {
-      columns.store(narrow_tile(row, row), leading(), rows);
-      if (columns.left + tile::block < rows) return;
-      __syncwarp();
-      if (thread_id() == fencing_thread) ptx::store_release(flags_.factored(row), tile::side);
-    });
+    const Output output{narrow_tile(row, row), leading(), rows};
+    tile::factor_diagonal<Product>(square, rows, tile::NoLift{}, output);
+    if (thread_id() == fencing_thread) ptx::store_release(flags_.factored(row), tile::side);
   }
 
   /// By the warps that have factored the newest pivots. A bad one makes all the later ones NaN, so only the first look
@@ -376,7 +384,7 @@ __global__ void __launch_bounds__(block_threads, 1)
 
 template <class History>
 cudaError_t launch_tiles(cudaStream_t stream, const typename History::Job& job) {
-  constexpr std::size_t static_shared_bytes = 5000;  // Of factor_diagonal.
+  constexpr std::size_t static_shared_bytes = 6000;  // Of factor_diagonal.
   static_assert(History::Ring::shared_bytes + static_shared_bytes <= wide_shared_kib * 1024);
   const int rows = tiles_over(job.lower.rows);
   const Index tasks = job.lower.batch * (tiles_in(rows, tiles_over(job.end)) - tiles_in(rows, tiles_over(job.first)));
