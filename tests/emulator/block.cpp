@@ -77,7 +77,7 @@ struct Block {
   int alive = 0;
   std::uint64_t progress = 0;
   std::array<Warp, max_warps> warps{};
-  std::array<Barrier, 16> barriers{};
+  std::array<Barrier, 32> barriers{};  ///< More than a block has, since a whole cluster runs as one.
   std::array<Thread, max_cluster_threads> threads{};
 };
 

@@ -34,8 +34,10 @@ template <class... Parameters>
 cudaError_t check_profile(void (*kernel)(Parameters...), const Launch& shape) {
   const Profile* const profile = chosen_profile();
   if (profile == nullptr) return cudaSuccess;
-  // The attributes in use are clusters and early launches.
-  if (shape.attribute.id != cudaLaunchAttributeIgnore && profile->compute_capability < 90) return cudaErrorNotSupported;
+  // The other attributes in use are clusters and early launches.
+  const bool plain =
+      shape.attribute.id == cudaLaunchAttributeIgnore || shape.attribute.id == cudaLaunchAttributeCooperative;
+  if (!plain && profile->compute_capability < 90) return cudaErrorNotSupported;
   cudaFuncAttributes attributes{};
   const cudaError_t status = cudaFuncGetAttributes(&attributes, kernel);
   const bool fits = attributes.sharedSizeBytes + shape.most_shared_bytes <= profile->shared_kib * 1024;

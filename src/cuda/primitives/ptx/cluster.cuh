@@ -5,6 +5,7 @@
 
 #include <cuda_runtime.h>
 
+#include <algorithm>
 #include <cstdint>
 
 #include "cuda/primitives/launch.cuh"
@@ -45,8 +46,46 @@ cudaError_t launch_clusters(void (*kernel)(Job), Launch shape, int blocks, const
   return launch(kernel, shape, job);
 }
 
+/// Lowers a count of groups of `blocks` to what the GPU has room for, with one block to a multiprocessor.
+inline cudaError_t limit_to_resident(unsigned& groups, int blocks) {
+  int device = 0;
+  int multiprocessors = 0;
+  cudaError_t status = cudaGetDevice(&device);
+  if (status == cudaSuccess) status = cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, device);
+  groups = std::min(groups, static_cast<unsigned>(multiprocessors / blocks));
+  return status;
+}
+
+/// Without clusters: launches groups of `blocks`, which the shape's grid counts, and which all run at once.
+template <class Job>
+cudaError_t launch_together(void (*kernel)(Job), Launch shape, int blocks, const Job& job) {
+  shape.grid = dim3(static_cast<unsigned>(blocks), shape.grid.x);
+  shape.attribute.id = cudaLaunchAttributeCooperative;
+  shape.attribute.val.cooperative = 1;
+  return launch(kernel, shape, job);
+}
+
+/// A block's place in such a launch.
+__device__ __forceinline__ int group_index() { return static_cast<int>(blockIdx.y); }
+__device__ __forceinline__ int group_rank() { return static_cast<int>(blockIdx.x); }
+
+/// Two words, each of which is accessed as by `load_relaxed`.
+__device__ __forceinline__ ulonglong2 load_relaxed(const ulonglong2* source) {
+  ulonglong2 words;
+  asm volatile("ld.relaxed.gpu.global.v2.u64 {%0, %1}, [%2];" : "=l"(words.x), "=l"(words.y) : "l"(source) : "memory");
+  return words;
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter): the instruction writes through it.
+__device__ __forceinline__ void store_relaxed(ulonglong2* target, ulonglong2 words) {
+  asm volatile("st.relaxed.gpu.global.v2.u64 [%0], {%1, %2};" ::"l"(target), "l"(words.x), "l"(words.y) : "memory");
+}
+
 __device__ __forceinline__ int block_thread() { return static_cast<int>(threadIdx.x); }
 __device__ __forceinline__ void block_sync() { __syncthreads(); }
+/// For a block of 256 threads, whose halves are at different places in the code: barriers of one half, and of both.
+__device__ __forceinline__ void half_sync(int half) { asm volatile("bar.sync %0, 128;" ::"r"(2 + half) : "memory"); }
+__device__ __forceinline__ void halves_meet() { asm volatile("bar.sync 1, 256;" ::: "memory"); }
 template <class T>
 __device__ __forceinline__ T* block_shared() {
   return dynamic_shared<T>();

@@ -42,7 +42,7 @@ using WarpOperands = std::array<void*, lanes>;
 /// Waits for the living lanes of `mask`, and has `operation` called once for them all.
 void warp_collective(unsigned mask, void* operands, void (*operation)(const WarpOperands&));
 
-/// Arrives at barrier `id`, 0 to 15, which opens at `threads` arrivals; 0 stands for all living threads.
+/// Arrives at barrier `id`, 0 to 31, which opens at `threads` arrivals; 0 stands for all living threads.
 /// Waits, and returns how many of the threads voted true.
 int barrier_wait(int id, int threads, bool vote = false);
 

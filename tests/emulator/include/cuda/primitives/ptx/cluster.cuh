@@ -2,6 +2,7 @@
 // rank. Each rank has its own named barrier and its own part of the shared memory.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 
@@ -24,7 +25,8 @@ cudaError_t find_largest_cluster(void (*)(Job), const Launch&, int& blocks) {
 }
 
 template <class Job>
-cudaError_t launch_clusters(void (*kernel)(Job), const Launch& shape, int blocks, const Job& job) {
+cudaError_t run_ranks(void (*kernel)(Job), const Launch& shape, int blocks, cudaLaunchAttributeID kind,
+                      const Job& job) {
   if (shape.grid.x == 0 || blocks > portable_cluster_blocks || shape.shared_bytes > shape.most_shared_bytes ||
       shape.most_shared_bytes > emulator::max_shared_bytes) {
     return cudaErrorInvalidValue;
@@ -34,7 +36,7 @@ cudaError_t launch_clusters(void (*kernel)(Job), const Launch& shape, int blocks
     return launch(kernel, shape, job);
   }
   Launch clustered = shape;
-  clustered.attribute.id = cudaLaunchAttributeClusterDimension;
+  clustered.attribute.id = kind;
   if (const cudaError_t status = check_profile(kernel, clustered); status != cudaSuccess) return status;
   cudaLaunchConfig_t config{};
   config.gridDim = shape.grid;
@@ -48,10 +50,32 @@ cudaError_t launch_clusters(void (*kernel)(Job), const Launch& shape, int blocks
   return cudaSuccess;
 }
 
+template <class Job>
+cudaError_t launch_clusters(void (*kernel)(Job), const Launch& shape, int blocks, const Job& job) {
+  return run_ranks(kernel, shape, blocks, cudaLaunchAttributeClusterDimension, job);
+}
+
+/// Groups run one after another, so the first takes all the tickets.
+inline cudaError_t limit_to_resident(unsigned& groups, int /*blocks*/) {
+  groups = std::min(groups, 2U);
+  return cudaSuccess;
+}
+
+template <class Job>
+cudaError_t launch_together(void (*kernel)(Job), const Launch& shape, int blocks, const Job& job) {
+  return run_ranks(kernel, shape, blocks, cudaLaunchAttributeCooperative, job);
+}
+
+inline int group_index() { return static_cast<int>(blockIdx.x); }
+inline int group_rank() { return static_cast<int>(threadIdx.y); }
 inline int cluster_rank() { return static_cast<int>(threadIdx.y); }
 inline int cluster_index() { return static_cast<int>(blockIdx.x); }
 inline int block_thread() { return static_cast<int>(threadIdx.x); }
 inline void block_sync() { emulator::barrier_wait(1 + cluster_rank(), static_cast<int>(blockDim.x)); }
+inline void half_sync(int half) {
+  emulator::barrier_wait(1 + static_cast<int>(blockDim.y) + 2 * cluster_rank() + half, 128);
+}
+inline void halves_meet() { block_sync(); }
 inline void cluster_sync() { emulator::barrier_wait(0, 0); }
 inline void cluster_rendezvous() { cluster_sync(); }
 
