@@ -1,6 +1,7 @@
 route_sources = []  # They need no CUDA header, so the tests compile them on any machine.
 cuda_sources = []
 kernel_sources = []
+crowded_kernel_sources = []  # They fill the registers, and spill some unless the assembler is told to be sparing.
 hopper_kernel_sources = []  # They are compiled for sm_90a, whatever gpu_archs lists.
 
 subdir('runtime')
@@ -82,5 +83,6 @@ if have_cuda
     arguments: [nvcc.full_path()] + nvcc_args + ['@EXTRA_ARGS@', '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'],
   )
   cuda_objects = [compile_cuda.process(kernel_sources, extra_args: gencode)]
+  cuda_objects += compile_cuda.process(crowded_kernel_sources, extra_args: gencode + '-Xptxas=--register-usage-level=3')
   cuda_objects += compile_cuda.process(hopper_kernel_sources, extra_args: '-gencode=arch=compute_90a,code=sm_90a')
 endif

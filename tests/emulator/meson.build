@@ -32,7 +32,7 @@ emulator_dep = declare_dependency(link_whole: emulator_objects, link_args: '-lub
 # The kernels get a library to themselves, because its thread-local memory is poisoned as their static shared memory.
 libcuda_emulator = shared_library(
   'cuda_emulator',
-  compile_emulated.process(kernel_sources + hopper_kernel_sources),
+  compile_emulated.process(kernel_sources + crowded_kernel_sources + hopper_kernel_sources),
   dependencies: emulator_dep,
   link_args: '-Wl,-Bsymbolic-functions',
 )
