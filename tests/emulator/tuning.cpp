@@ -22,6 +22,7 @@ Tuning small_tuning() {
   // A cluster, which may be one block, must hold the stack of two leaves.
   tuning.qr.block_rows = chosen_profile() != nullptr && chosen_profile()->compute_capability < 90 ? 128 : 32;
   tuning.qr.cluster_blocks = 4;
+  tuning.qr.halves_above_rows = 16;
   tuning.qr.leaf_rows = 64;
   tuning.qr.small_from_members = 2;
   tuning.pivoting = {.largest_in_block = 32, .block_rows = 32, .most_elements_in_block = 1024};

@@ -97,8 +97,9 @@ double correlated_entry(int family, double decay, Index i, Index j, const QrProb
 }
 
 CONTRACT_TEST("tall matrices at every conditioning") {
-  constexpr std::array decays{1.0, 0.93, 0.9, 0.8, 0.5, 1e-1, 1e-2, 1e-3, 1e-4, 3e-5, 1e-5, 1e-6, 1e-8, 1e-12};
-  for (const QrProblem& p : problems_for(target, {{199, 11}, {200, 70}, {9001, 8}, {20'000, 64}, {9000, 150}})) {
+  constexpr std::array decays{1.0, 0.93, 0.9, 0.85, 0.8, 0.5, 1e-1, 1e-2, 1e-3, 1e-4, 3e-5, 1e-5, 1e-6, 1e-8, 1e-12};
+  for (const QrProblem& p :
+       problems_for(target, {{199, 11}, {200, 70}, {500, 130}, {3000, 100}, {9001, 8}, {20'000, 64}, {9000, 150}})) {
     for (const int family : {0, 1, 2}) {
       INFO(p.describe() << ", family " << family);
       const auto a = tabulate<double>(p.m, p.n, std::ssize(decays), [&](Index i, Index j, Index k) {
@@ -111,7 +112,7 @@ CONTRACT_TEST("tall matrices at every conditioning") {
 }
 
 CONTRACT_TEST("a tall matrix has LAPACK's signs") {
-  for (const QrProblem& p : problems_for(target, {{200, 5}, {9000, 70}})) {
+  for (const QrProblem& p : problems_for(target, {{200, 5}, {200, 40}, {1500, 70}, {9000, 70}})) {
     const auto a = p.make<double>();
     const auto result = batched_qr(target.device, a.view()).value();
     // Of the two reflectors that eliminate a column, geqrf's is the one with τ of 1 or more.

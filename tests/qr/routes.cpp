@@ -7,6 +7,7 @@ namespace {
 using cuda::QrKernel;
 
 const cuda::GpuTraits h100 = cuda::traits_of({90, 132, 232'448});
+const cuda::GpuTraits a100 = cuda::traits_of({80, 108, 166'912});
 
 QrKernel kernel_for(const cuda::GpuTraits& gpu, Index m, Index n, Index batch, int largest_cluster = 16) {
   return cuda::choose_qr_route(gpu, {m, n, batch}, sizeof(float), largest_cluster).kernel;
@@ -33,14 +34,17 @@ HOST_TEST("without clusters, the shared memory decides where the tall route begi
   const auto fp64 = [](const cuda::GpuTraits& gpu, Index m, Index n) {
     return cuda::choose_qr_route(gpu, {m, n, 1}, sizeof(double), 1);
   };
-  const cuda::GpuTraits a100 = cuda::traits_of({80, 108, 166'912});
-  CHECK(fp64(a100, 320, 64).kernel == QrKernel::left_looking);
-  CHECK(fp64(a100, 320, 64).cluster == cuda::qr::ClusterShape{1, 5});
+  CHECK(!fp64(a100, 192, 64).in_halves);
+  CHECK(fp64(a100, 193, 64).in_halves);
+  CHECK(fp64(a100, 512, 64).mailboxes == 0);
+  CHECK(fp64(a100, 513, 64).mailboxes == 2);
+  CHECK(fp64(a100, 4096, 4096).cluster == cuda::qr::ClusterShape{8, 8});
   CHECK(fp64(a100, 512, 32).kernel == QrKernel::panel);
-  CHECK(fp64(a100, 321, 64).kernel == QrKernel::tall);
-  CHECK(fp64(a100, 321, 64).tall_columns == 64);
-  CHECK(fp64(a100, 1024, 1024).tall_columns == 704);
-  CHECK(fp64(a100, 321, 64).updates_in_two_turns);
+  CHECK(fp64(a100, 513, 32).kernel == QrKernel::tall);
+  CHECK(fp64(a100, 8192, 33).kernel == QrKernel::left_looking);
+  CHECK(fp64(a100, 8193, 1024).tall_columns == 64);
+  CHECK(fp64(a100, 8193, 64).updates_in_two_turns);
+  CHECK(fp64(cuda::traits_of({80, 14, 166'912}), 4097, 33).kernel == QrKernel::tall);
   const cuda::GpuTraits l4 = cuda::traits_of({89, 58, 101'376, 64});
   CHECK(fp64(l4, 128, 64).kernel == QrKernel::left_looking);
   CHECK(fp64(l4, 129, 64).kernel == QrKernel::vendor_looped);
@@ -66,11 +70,13 @@ HOST_TEST("the workspace is at most the input and a constant") {
       for (const Index batch : {1, 7, 1000, 1'000'000}) {
         INFO(batch << " of " << m << " x " << n);
         if (m * n > (Index{1} << 36) / batch) continue;
-        const cuda::QrRoute route = cuda::choose_qr_route(h100, {m, n, batch}, sizeof(double), 16);
-        expect(route.factor.members >= 1 && route.factor.members <= batch, "a pass has members");
-        expect(8 * route.scratch_elements() + 4 * route.scratch_words() <=
-                   8 * m * n * batch + cuda::qr_workspace_allowance,
-               "the workspace is bounded");
+        for (const cuda::GpuTraits& gpu : {h100, a100}) {
+          const cuda::QrRoute route = cuda::choose_qr_route(gpu, {m, n, batch}, sizeof(double), gpu.clusters ? 16 : 1);
+          expect(route.factor.members >= 1 && route.factor.members <= batch, "a pass has members");
+          expect(8 * route.scratch_elements() + 4 * route.scratch_words() <=
+                     8 * m * n * batch + cuda::qr_workspace_allowance,
+                 "the workspace is bounded");
+        }
       }
     }
   }

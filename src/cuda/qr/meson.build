@@ -15,3 +15,4 @@ kernel_sources += files(
   'kernels/qr_update.cu',
   'kernels/qr_wide_update.cu',
 )
+crowded_kernel_sources += files('kernels/qr_left_looking_halves.cu')

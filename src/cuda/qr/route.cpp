@@ -12,6 +12,12 @@ constexpr Index most_grid_members = 65'535;
 constexpr Index most_blocks = Index{1} << 30;
 /// Each has a square of scratch memory, and the allowance must cover them on any GPU.
 constexpr Index most_wide_blocks = 320;
+/// The same for their mailboxes.
+constexpr Index most_mailed_blocks = 160;
+
+int power_of_two_within(int room, int most) {
+  return static_cast<int>(std::bit_floor(static_cast<unsigned>(std::clamp(room, 1, most))));
+}
 
 bool has_room(const GpuTraits& gpu, Index bytes) { return std::cmp_less_equal(bytes, gpu.shared_bytes_per_block); }
 
@@ -54,40 +60,58 @@ QrKernel single_kernel(const QrTuning& tuning, const hal::QrShape& shape) {
   return tiny ? QrKernel::tiny : QrKernel::panel;
 }
 
-/// The rows that a block holds. With one block column they need no shared memory.
-Index rows_per_block(const QrRoute& route, const hal::QrShape& shape) {
-  const int warps = shape.n > qr::tile_size ? route.most_warps : qr::max_warps;
-  return std::min(route.tuning.block_rows, Index{warps} * qr::tiles_per_warp * qr::tile_size);
-}
+/// The most that can hold a block column.
+struct Holder {
+  Index block_rows = 0;
+  int blocks = 0;
+  bool halves = false;  ///< Whether the kernel that works in halves is at hand.
+  bool mailed = false;
 
-bool is_tall(const QrRoute& route, const hal::QrShape& shape) {
-  return shape.m > rows_per_block(route, shape) * route.tuning.cluster_blocks;
+  [[nodiscard]] Index rows() const { return block_rows * blocks; }
+};
+
+/// One block column alone needs no shared memory for its rows.
+Holder holder_for(const GpuTraits& gpu, const QrRoute& route, const hal::QrShape& shape, Index element_bytes) {
+  const bool looks_left = shape.n > qr::tile_size;
+  const bool halves =
+      looks_left && element_bytes == sizeof(double) && gpu.fast_fp64 && has_room(gpu, qr::halves_bytes(gpu.clusters));
+  const bool mailed = halves && !gpu.clusters;
+  const Index warps = looks_left && !halves ? route.most_warps : qr::max_warps;
+  return {std::min(route.tuning.block_rows, warps * qr::tiles_per_warp * qr::tile_size),
+          mailed ? power_of_two_within(gpu.multiprocessors, route.tuning.mailed_blocks) : route.tuning.cluster_blocks,
+          halves, mailed};
 }
 
 /// For a shape that is not tall.
-void choose_cluster(const GpuTraits& gpu, const hal::QrShape& shape, QrRoute& route) {
+void choose_cluster(const GpuTraits& gpu, const Holder& holder, const hal::QrShape& shape, QrRoute& route) {
   // More warps shorten each column, and fewer let more members run at once.
   const Index block_columns = ceil_div(shape.n, qr::tile_size);
-  route.cluster = qr::cluster_for(shape.m, rows_per_block(route, shape), shape.batch <= gpu.multiprocessors,
+  route.cluster = qr::cluster_for(shape.m, holder.block_rows, shape.batch <= gpu.multiprocessors,
                                   block_columns > 1 ? route.most_warps : qr::max_warps);
+  const int ranks = route.cluster.ranks;
+  route.in_halves = holder.halves && (ranks > 1 || shape.m > route.tuning.halves_above_rows);
+  if (route.in_halves) {
+    route.cluster.warps = qr::max_warps;
+    if (holder.mailed && ranks > 1) route.mailboxes = std::min(shape.batch * block_columns, most_mailed_blocks / ranks);
+  }
   const Index published = std::min(block_columns - 1, ceil_div(shape.reflectors(), qr::tile_size));
-  route.factor = {most_blocks / (block_columns * route.cluster.ranks),
-                  qr::packed_offset(published, ceil_div(shape.m, qr::tile_size), route.cluster.ranks)};
+  route.factor = {most_blocks / (block_columns * ranks),
+                  qr::packed_offset(published, ceil_div(shape.m, qr::tile_size), ranks)};
 }
 
-void choose_own_factor(const GpuTraits& gpu, const hal::QrShape& shape, QrRoute& route) {
-  if (!is_tall(route, shape)) {
-    choose_cluster(gpu, shape, route);
+void choose_own_factor(const GpuTraits& gpu, const Holder& holder, const hal::QrShape& shape, QrRoute& route) {
+  if (shape.m <= holder.rows()) {
+    choose_cluster(gpu, holder, shape, route);
     route.kernel = shape.n <= qr::tile_size ? single_kernel(route.tuning, shape) : QrKernel::left_looking;
     return;
   }
   route.kernel = QrKernel::tall;
   route.tall_columns = shape.reflectors();
   route.factor = {most_grid_members};
-  const Index done = round_up(shape.m - rows_per_block(route, shape) * route.tuning.cluster_blocks, qr::wide_size);
+  const Index done = round_up(shape.m - holder.rows(), qr::wide_size);
   if (done + qr::tile_size < shape.reflectors()) {
     route.tall_columns = done;
-    choose_cluster(gpu, {shape.m - done, shape.n - done, shape.batch}, route);
+    choose_cluster(gpu, holder, {shape.m - done, shape.n - done, shape.batch}, route);
   }
   route.factor = {std::min(route.factor.members, most_grid_members),
                   std::max(route.factor.elements, tall_scratch(route, shape)), shape.n + 1};
@@ -96,7 +120,9 @@ void choose_own_factor(const GpuTraits& gpu, const hal::QrShape& shape, QrRoute&
 }  // namespace
 
 Index QrRoute::scratch_elements() const {
-  return std::max({factor.members * factor.elements, product.members * product.elements, solve_elements});
+  const Index mailbox_elements = qr::mailbox_bytes(cluster.ranks) / Index{sizeof(double)};
+  return std::max(
+      {mailbox_offset() + mailboxes * mailbox_elements, product.members * product.elements, solve_elements});
 }
 
 Index QrRoute::scratch_words() const {
@@ -113,8 +139,7 @@ QrRoute choose_qr_route(const GpuTraits& gpu, const hal::QrShape& shape, std::si
                         int largest_cluster) {
   QrRoute route;
   route.tuning = gpu.tuning->qr;
-  route.tuning.cluster_blocks = static_cast<int>(
-      std::bit_floor(static_cast<unsigned>(std::clamp(largest_cluster, 1, route.tuning.cluster_blocks))));
+  route.tuning.cluster_blocks = power_of_two_within(largest_cluster, route.tuning.cluster_blocks);
   const auto element = static_cast<Index>(element_bytes);
   if (shape.m > qr::short_rows) {
     const Index doubles = qr::max_norm_parts + shape.batch * qr::rank_scratch(shape.reflectors());
@@ -127,7 +152,9 @@ QrRoute choose_qr_route(const GpuTraits& gpu, const hal::QrShape& shape, std::si
   route.most_warps = most_qr_warps(gpu, element_bytes);
   route.updates_in_two_turns = !has_room(gpu, qr::update_bytes(element, qr::max_warps));
   const bool updates = has_room(gpu, qr::update_bytes(element, qr::max_warps / 2));
-  if (!gpu.runs(KernelFamily::qr) || (!updates && is_tall(route, shape))) {
+  const Holder holder = holder_for(gpu, route, shape, element);
+  const bool tall = shape.m > holder.rows();
+  if (!gpu.runs(KernelFamily::qr) || (!updates && tall)) {
     // A scaled copy and its τ; the exponents, a flag, and two addresses.
     const QrPasses passes{most_grid_members, shape.m * shape.n + shape.reflectors(), shape.n + 5};
     route.kernel = vendor_batches(route.tuning, shape) ? QrKernel::vendor_batched : QrKernel::vendor_looped;
@@ -136,12 +163,12 @@ QrRoute choose_qr_route(const GpuTraits& gpu, const hal::QrShape& shape, std::si
   }
 
   const bool wide_products = shape.m > route.tuning.wide_above_rows && shape.n > qr::tile_size;
-  if (element_bytes == sizeof(double) && gpu.fast_fp64 && updates && (is_tall(route, shape) || wide_products)) {
+  if (element_bytes == sizeof(double) && gpu.fast_fp64 && updates && (tall || wide_products)) {
     constexpr Index resident_blocks = 2;
     route.wide_blocks =
         std::max<Index>(1, std::min(resident_blocks * gpu.multiprocessors / shape.batch, most_wide_blocks));
   }
-  choose_own_factor(gpu, shape, route);
+  choose_own_factor(gpu, holder, shape, route);
   route.factor = fit(route.factor, shape.batch, budget, element);
   if (route.kernel == QrKernel::tall ||
       (updates && shape.m > qr::short_rows && shape.reflectors() >= route.tuning.blocked_from_reflectors)) {

@@ -35,6 +35,8 @@ struct QrRoute {
   /// On the tall route, the left-looking kernel takes over at this column, with `cluster`. It may be the last.
   Index tall_columns = 0;
   int most_warps = 0;                 ///< As in qr::LeftLookingJob.
+  bool in_halves = false;             ///< Whether the left-looking kernel is the one for fp64 that works in halves.
+  Index mailboxes = 0;                ///< For as many groups of blocks that stand in for clusters, all running at once.
   bool updates_in_two_turns = false;  ///< As in qr::Update.
   QrPasses factor;
   QrPasses product;           ///< Blocked products with Q; no members if there are none.
@@ -48,6 +50,9 @@ struct QrRoute {
   [[nodiscard]] Index stacked_rows(Index rows, Index width) const {
     return (qr::leaf_count(rows, width, tuning.leaf_rows) + 1) * width;
   }
+
+  /// Where they start in the scratch memory.
+  [[nodiscard]] Index mailbox_offset() const { return factor.members * factor.elements; }
 
   /// All the calls share one workspace.
   [[nodiscard]] Index scratch_elements() const;

@@ -36,9 +36,16 @@ class TunedQr final : public QrEngine<T> {
     if (status.first_member > 0) {
       GAMHAL_TRY(this->context().fill_bytes(counters, 1 + a.batch * route.cluster.ranks));
     }
-    return checked(qr::factor_left_looking<T>(this->stream(), {a, tau, route.cluster, route.most_warps, this->scratch(),
-                                                               route.factor.elements, counters, status}),
-                   "factoring the block columns");
+    qr::LeftLookingJob<T> job{a,        tau,   route.cluster, route.most_warps, this->scratch(), route.factor.elements,
+                              counters, status};
+    if constexpr (std::is_same_v<T, double>) {
+      if (route.in_halves) {
+        job.most_mailboxes = static_cast<int>(route.mailboxes);
+        job.mailboxes = this->scratch() + route.mailbox_offset();
+        return checked(qr::factor_left_looking_in_halves(this->stream(), job), "factoring the block columns in halves");
+      }
+    }
+    return checked(qr::factor_left_looking<T>(this->stream(), job), "factoring the block columns");
   }
 
   Result<> factor_tall(DeviceView<T> a, DeviceView<T> tau, qr::Status status) const {

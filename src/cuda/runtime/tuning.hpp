@@ -103,6 +103,11 @@ struct QrTuning {
   Index block_rows = 512;
   /// The largest cluster, if the GPU has room for it, still beats the launches of the tall route: at most 16.
   int cluster_blocks = 16;
+  /// The same for the blocks that stand in for a cluster in fp64, on a GPU that has none.
+  int mailed_blocks = 16;
+  /// Up to this many rows, several fp64 blocks share a multiprocessor, and need not work in halves to overlap: at most
+  /// 320.
+  Index halves_above_rows = 192;
   /// Taller leaves make a shorter stack: from 64 to 512.
   Index leaf_rows = 512;
   /// Each block of an update packs V again, so the columns are split only until there are this many blocks.

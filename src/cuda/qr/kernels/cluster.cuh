@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cuda/primitives/ptx/cluster.cuh"
+#include "cuda/qr/kernels/mailbox.cuh"
 #include "cuda/qr/kernels/register_tile.cuh"
 
 namespace gamhal::cuda::qr {
@@ -36,6 +37,12 @@ __device__ __forceinline__ T fold_rows(const T* entry, int count, int stride = w
 /// A value that all the lanes have, in a form that tells the compiler so. Branches on it then need no reconvergence.
 __device__ __forceinline__ int uniform(int value) { return __shfl_sync(all_lanes, value, 0); }
 
+/// Makes the compiler work out again what follows from a value, rather than keep that in registers.
+__device__ __forceinline__ int afresh(int value) {
+  asm volatile("" : "+r"(value));
+  return value;
+}
+
 /// From each lane's four values, one for each of its columns, to the warp's value for `lane_column`.
 template <class T, class Op = Sum>
 __device__ __forceinline__ T gather_columns(const T (&values)[4], Op op = {}) {
@@ -56,11 +63,16 @@ __device__ __forceinline__ T of_group(T value, int q) {
 template <class T>
 class Cluster {
  public:
-  /// Ends with a barrier of the whole cluster.
-  __device__ Cluster(ReductionSpace<T>& reductions, ClusterShape shape)
-      : space_(&reductions), shape_(shape), warp_(uniform(ptx::block_thread() / warp_size)) {
+  /// Ends with a barrier of the whole cluster. If `mailed`, the blocks were launched by `ptx::launch_together`, and
+  /// talk through one of the `mailboxes`.
+  __device__ Cluster(ReductionSpace<T>& reductions, ClusterShape shape, bool mailed = false, void* mailboxes = nullptr)
+      : space_(&reductions),
+        shape_(shape),
+        mailed_(mailed),
+        mailboxes_(mailboxes),
+        warp_(uniform(ptx::block_thread() / warp_size)) {
     for (int row = warp_; row < 2 * max_warps; row += warps()) reductions.from_warps[row % 2][row / 2][lane_id()] = 0;
-    if (!several_blocks()) {
+    if (!several_blocks() || mailed) {
       ptx::block_sync();
       return;
     }
@@ -91,7 +103,10 @@ class Cluster {
   [[nodiscard]] __device__ int ranks() const { return shape_.ranks; }
   [[nodiscard]] __device__ int warps() const { return shape_.warps; }
   [[nodiscard]] __device__ int size() const { return ranks() * warps(); }
-  [[nodiscard]] __device__ int rank() const { return several_blocks() ? ptx::cluster_rank() : 0; }
+  [[nodiscard]] __device__ int rank() const {
+    if (mailed_) return ptx::group_rank();
+    return several_blocks() ? ptx::cluster_rank() : 0;
+  }
   [[nodiscard]] __device__ int warp() const { return warp_; }
   [[nodiscard]] __device__ int first_tile() const { return warp() * ranks() + rank(); }
   [[nodiscard]] __device__ int rank_of_tile(int tile) const { return tile & (ranks() - 1); }
@@ -109,6 +124,9 @@ class Cluster {
     ++exchanges_;
   }
 
+  /// For the next exchange, if the blocks are `mailed`.
+  [[nodiscard]] __device__ Mailbox next_mail() { return {mailboxes_, ranks(), ++exchanges_}; }
+
   /// Combines each lane's value over the cluster. With it travels `own_pivot_row[side]` of `pivot_rank`, to
   /// `pivot_row`.
   template <class Op = Sum>
@@ -118,12 +136,7 @@ class Cluster {
     ptx::block_sync();
     value = fold_rows(&space_->from_warps[side][0][lane], max_warps, warp_size, op);
     if (!several_blocks()) return value;
-#pragma unroll 1
-    for (int to = warp(); to < ranks(); to += warps()) {
-      send(to, from_ranks(side) + rank() * warp_size, value);
-      if (rank() == pivot_rank) send(to, &space_->sent_pivot_row[side][lane], space_->own_pivot_row[side][lane]);
-    }
-    receive((ranks() + 1) * warp_size);
+    mailed_ ? mail_to_all(value, side, pivot_rank) : send_to_all(value, side, pivot_rank);
     value = fold_rows(from_ranks(side), folded_rows, warp_size, op);
     if (ranks() <= folded_rows) return value;
     return op(value, fold_rows(from_ranks(side) + folded_rows * warp_size, folded_rows, warp_size, op));
@@ -134,6 +147,34 @@ class Cluster {
   }
 
  private:
+  __device__ __forceinline__ void send_to_all(T value, int side, int pivot_rank) {
+    const int lane = lane_id();
+#pragma unroll 1
+    for (int to = warp(); to < ranks(); to += warps()) {
+      send(to, from_ranks(side) + rank() * warp_size, value);
+      if (rank() == pivot_rank) send(to, &space_->sent_pivot_row[side][lane], space_->own_pivot_row[side][lane]);
+    }
+    receive((ranks() + 1) * warp_size);
+  }
+
+  /// Each warp waits for another rank's value. The one that would get its own takes the pivot row.
+  __device__ __forceinline__ void mail_to_all(T value, int side, int pivot_rank) {
+    const Mailbox mail = next_mail();
+    if (warp() == 0) mail.post(mail.reduction_row(rank()), value);
+    if (warp() == 1 && rank() == pivot_rank) {
+      mail.post(mail.reduction_row(ranks()), space_->own_pivot_row[side][lane_id()]);
+    }
+#pragma unroll 1
+    for (int from = warp(); from < ranks(); from += warps()) {
+      const bool own = from == rank();
+      double letter[1];
+      mail.await(mail.reduction_row(own ? ranks() : from), 1, letter);
+      if (own) space_->sent_pivot_row[side][lane_id()] = static_cast<T>(letter[0]);
+      from_ranks(side)[from * warp_size] = own ? value : static_cast<T>(letter[0]);
+    }
+    ptx::block_sync();
+  }
+
   /// This lane's entry of the first row. The rows of absent ranks are zero, as far as they are read.
   [[nodiscard]] __device__ T* from_ranks(int side) const { return inbox_ + side * max_ranks * warp_size + lane_id(); }
   [[nodiscard]] __device__ ptx::PhaseBarrier* arrivals() const { return &space_->arrivals[exchanges_ & 1]; }
@@ -141,6 +182,8 @@ class Cluster {
   ReductionSpace<T>* space_;
   T* inbox_ = nullptr;
   ClusterShape shape_;
+  bool mailed_;
+  void* mailboxes_;
   int warp_;
   int exchanges_ = 0;
 };

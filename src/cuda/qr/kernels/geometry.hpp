@@ -47,13 +47,28 @@ constexpr Index left_looking_bytes(Index element_bytes, int warps) {
          element_bytes * warps * (tiles_per_warp + 1) * tile_elements;
 }
 
-/// That of a blocked update, in which this many warps hold their parts of W at once: all, or half.
+/// The fp64 kernel that works in halves has this many tiles of V for every two warps. More would only take room from
+/// the L1 cache, which a block column's loads pass through.
+inline constexpr int ring_slots = 4;
+
+constexpr Index halves_bytes(bool in_clusters) {
+  constexpr Index small_things = 2048;
+  return Index{sizeof(double)} * tile_elements * (4 * ring_slots + 4 + (in_clusters ? 2 : 0)) + small_things;
+}
+
+/// Where the GPU has no clusters, the blocks that stand in for one share a mailbox in global memory. It has rows of 32
+/// letters, each of 16 bytes: for each rank and one more, a square and the two sides of a reduction.
+constexpr Index mailbox_rows(int ranks) { return Index{ranks + 1} * (tile_size + 2); }
+constexpr Index mailbox_bytes(int ranks) { return mailbox_rows(ranks) * tile_size * 16; }
+
+/// The shared memory of a blocked update, in which this many warps hold their parts of W at once: all, or half.
 constexpr Index update_bytes(Index element_bytes, int parts) {
   return element_bytes * (max_warps * tiles_per_warp + parts) * tile_elements;
 }
 
 /// Where a member's packed panel starts, in elements. A panel is one copy of T for each rank, then its tiles of V.
-constexpr Index packed_offset(Index panel, Index tiles, int ranks) {
+template <class Int>
+constexpr Int packed_offset(Int panel, Int tiles, int ranks) {
   return tile_elements * (panel * (ranks + tiles) - panel * (panel - 1) / 2);
 }
 

@@ -120,12 +120,18 @@ struct LeftLookingJob {
   Index packed_stride;
   int* counters;  ///< Zeros: the tickets, then one for each rank of each member.
   Status status;
+  // For the kernel that works in halves.
+  int most_mailboxes = 0;     ///< If none, several blocks make a cluster.
+  void* mailboxes = nullptr;  ///< Memory for them.
   int scaled_exponent = qr::scaled_exponent(a.rows);
 };
 
 /// Factors every block column of every member in one launch.
 template <class T>
 cudaError_t factor_left_looking(cudaStream_t stream, const LeftLookingJob<T>& job);
+
+/// The same with `max_warps` warps and `halves_bytes` of shared memory. It needs no clusters if it has mailboxes.
+cudaError_t factor_left_looking_in_halves(cudaStream_t stream, const LeftLookingJob<double>& job);
 
 /// A scaled panel that is too tall for a cluster, and the shorter one that stands in for it.
 template <class T>

@@ -11,17 +11,24 @@
 
 namespace gamhal::cuda::qr {
 
-/// Scales each column by a power of two. After the block's next barrier, the reduction space has the factors that undo
-/// it.
+/// The exponent by which to scale `lane_column`, from the lane's largest magnitude in each group. After the block's
+/// next barrier, the reduction space has the factors that undo it.
+template <class T>
+__device__ __forceinline__ int choose_shift(Cluster<T>& cluster, const T (&largest)[4], int target_exponent) {
+  const T column_largest = cluster.reduce(gather_columns(largest, Larger{}), 1, 0, Larger{});
+  const int shift = shift_to<T>(target_exponent, exponent_field(column_largest));
+  if (cluster.warp() == 0) cluster.space().unscale[lane_id()] = power_of_two<T>(-shift);
+  return shift;
+}
+
+/// Scales each column by a power of two.
 template <class T, int Groups>
 __device__ __forceinline__ void scale_tiles(Cluster<T>& cluster, WarpTiles<T, Groups>& held, int target_exponent) {
   T largest[4] = {};
 #pragma unroll
   for (auto& tile : held.tiles)
     tile.for_each([&](T value, int, int, int q) { largest[q] = max(largest[q], fabs(value)); });
-  const T column_largest = cluster.reduce(gather_columns(largest, Larger{}), 1, 0, Larger{});
-  const int shift = shift_to<T>(target_exponent, exponent_field(column_largest));
-  if (cluster.warp() == 0) cluster.space().unscale[lane_id()] = power_of_two<T>(-shift);
+  const int shift = choose_shift(cluster, largest, target_exponent);
   T factors[Groups];
 #pragma unroll
   for (int q = 0; q < Groups; ++q) factors[q] = power_of_two<T>(of_group(shift, q));

@@ -225,6 +225,11 @@ class Products<double> {
     }
   }
 
+  /// Both products read a block of V without bank conflicts.
+  __device__ __forceinline__ static int within_block(int row, int column) {
+    return (column ^ (column >> 2)) * 8 + (row ^ (column & 2) * 2);
+  }
+
   /// Sixteen 8 × 8 blocks.
   __device__ __forceinline__ static void pack(const RegisterTile<double>& v, bool diagonal, double* packed) {
 #pragma unroll
@@ -285,11 +290,6 @@ class Products<double> {
   /// Z lies in the order of the left operand's registers, since moving them would take longer than the product.
   __device__ __forceinline__ static int z_index(int piece, int e) {
     return ((2 * piece + e) * warp_size + lane_id()) * 2;
-  }
-
-  /// Both products read a block without bank conflicts.
-  __device__ __forceinline__ static int within_block(int row, int column) {
-    return (column ^ (column >> 2)) * 8 + (row ^ (column & 2) * 2);
   }
 
   /// The sums start from zero, so that C is rounded once for each panel and not once for each reflector.

@@ -19,12 +19,6 @@ __device__ int block_column_count(const LeftLookingJob<T>& job) {
   return static_cast<int>(ceil_div(job.a.cols, tile_size));
 }
 
-/// Makes the compiler work out again what follows from a value, rather than keep that in registers.
-__device__ __forceinline__ int afresh(int value) {
-  asm volatile("" : "+r"(value));
-  return value;
-}
-
 template <class T>
 class BlockColumn {
  public:
@@ -73,7 +67,8 @@ class BlockColumn {
     return job_->counters + 1 + task_.member * cluster_->ranks() + cluster_->rank();
   }
   [[nodiscard]] __device__ T* packed(int panel, int square) const {
-    const int offset = static_cast<int>(packed_offset(panel, tiles(), cluster_->ranks())) + square * tile_elements;
+    const int offset =
+        static_cast<int>(packed_offset<Index>(panel, tiles(), cluster_->ranks())) + square * tile_elements;
     return job_->packed + task_.member * job_->packed_stride + offset;
   }
   [[nodiscard]] __device__ T* packed_m(int panel) const { return packed(panel, cluster_->rank()); }

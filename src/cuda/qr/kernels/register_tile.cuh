@@ -99,6 +99,21 @@ class Window {
     for (int s = 0; s < tiles_per_warp; ++s) held.count += first + s * step < tiles() ? 1 : 0;
   }
 
+  /// The same for the tiles `last`, `last - step`, …, as far as there are any.
+  template <int Groups, int Count>
+  __device__ __forceinline__ void load_upward(RegisterTile<Value, Groups> (&held)[Count], int last, int step) const {
+    const auto index = [&](int s) { return last < s * step ? tiles() : last - s * step; };
+#pragma unroll
+    for (auto& tile : held) tile = {};
+    if (paired()) {
+#pragma unroll
+      for (int s = 0; s < Count; ++s) visit_pairs(held[s], index(s), Load{});
+    } else {
+#pragma unroll
+      for (int s = 0; s < Count; ++s) visit_elements(held[s], index(s), Load{});
+    }
+  }
+
   template <int Groups>
   __device__ __forceinline__ void store(WarpTiles<Value, Groups>& held, int first, int step) const {
 #pragma unroll
