@@ -60,9 +60,9 @@ std::vector<MemberStatus> spoil(Matrix<T>& a, Matrix<T>& b, Random& random) {
 
 CONTRACT_TEST("bad members leave the others exact") {
   Random random(1);
-  for (const Index n : sizes({1, 3, 8, 13, 32, 50, 65, 200})) {
+  for (const Index n : sizes({1, 3, 8, 13, 32, 50, 65, 200, 330})) {
     in_each_precision([&]<class T>(T, Accuracy accuracy) {
-      const Problem problem{.n = n, .batch = n < 100 ? 37 : 9, .seed = random.seed()};
+      const Problem problem{.n = n, .batch = n == 200 ? 9 : 37, .seed = random.seed()};
       const Index columns = random.pick({1, 5, 70});
       INFO(problem.describe() << ", " << columns << " right-hand sides");
       auto a = make_spd<T>(problem);

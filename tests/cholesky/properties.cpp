@@ -89,6 +89,16 @@ CONTRACT_TEST("batches of awkward sizes") {
   }
 }
 
+CUDA_TEST("fp64 batches on either side of the short chain's limit") {
+  Random random(9);
+  for (const Index n : sizes({129, 321})) {
+    for (const Index batch : {7, 25}) {
+      const Problem problem{.family = Family::row_scaled, .n = n, .batch = batch, .condition = 1e8};
+      Trial{problem, Precision::fp64, 2, any_calls(random)}.scattered(random).run(target);
+    }
+  }
+}
+
 CONTRACT_TEST("every family of matrices") {
   Random random(5);
   for (const Family family : all_families) {
