@@ -2,7 +2,6 @@
 // registers, so that no pivot waits for a shuffle or a barrier, and solves one row against it.
 #pragma once
 
-#include "cuda/primitives/ptx/ordered_load.cuh"
 #include "cuda/primitives/tile/pivot.cuh"
 #include "cuda/primitives/tile/product.cuh"
 
@@ -19,7 +18,7 @@ struct PanelRow {
   __device__ __forceinline__ void load(T (&to)[block], int count = block) const {
 #pragma unroll
     for (int first = 0; first < count; first += pack_size<T>) {
-      const Pack<T> pack = ptx::load_in_order(&packs[first / pack_size<T>]);
+      const Pack<T> pack = packs[first / pack_size<T>];
 #pragma unroll
       for (int e = 0; e < pack_size<T>; ++e) to[first + e] = pack.v[e];
     }
@@ -36,22 +35,12 @@ __device__ __forceinline__ void put_rows(PanelRow<T>* rows, const Fragment<T>& f
   }
 }
 
-/// Factors the square, and sets x to the row times its inverse transpose, and with `Subnormals` times `scale`.
+/// Factors the square, and replaces x by x times its inverse transpose.
 template <bool Subnormals, class T>
-__device__ __forceinline__ void eliminate(const PanelRow<T>* square, const PanelRow<T>& row, T (&x)[block],
-                                          T scale = 1) {
+__device__ __forceinline__ void eliminate(const PanelRow<T>* square, T (&x)[block]) {
   T l[block][block];
-  // The assembler would put each load just before its use, and the pivots would wait for it. But it keeps their order,
-  // so a row that is needed early goes last.
-  constexpr int loaded_last = 2;
 #pragma unroll
-  for (int k = 0; k < block; ++k) {
-    const int i = k < loaded_last ? k : (k + 1 < block ? k + 1 : loaded_last);
-    if (k == loaded_last) row.load(x);
-    square[i].load(l[i], i + 1);
-  }
-#pragma unroll
-  for (T& value : x) value = Subnormals ? value * scale : value;
+  for (int i = 0; i < block; ++i) square[i].load(l[i], i + 1);
 #pragma unroll
   for (int j = 0; j < block; ++j) {
     const T reciprocal = reciprocal_root<Subnormals>(l[j][j]);
@@ -80,14 +69,19 @@ __device__ __forceinline__ void solve_row(const PanelRow<T>* square, const Panel
       if (exists) target(0, j) = x[j];
     }
   };
-  eliminate<false>(square, row, x);
+  row.load(x);
+  eliminate<false>(square, x);
   keep();
   if (isfinite(x[block - 1])) [[likely]] {
     return;
   }
+  asm volatile("" ::: "memory");  // Or the first loads would stay in registers for this.
   const T diagonal = unit < block ? square[unit][unit] : T{1};
   const T reciprocal = reciprocal_root(diagonal);
-  eliminate<true>(square, row, x, diagonal * reciprocal);
+  row.load(x);
+#pragma unroll
+  for (T& value : x) value *= diagonal * reciprocal;
+  eliminate<true>(square, x);
 #pragma unroll
   for (T& value : x) value *= reciprocal;
   keep();
