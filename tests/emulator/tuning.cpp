@@ -18,6 +18,9 @@ Tuning small_tuning() {
   tuning.cholesky.panel = 64;
   tuning.cholesky.fp32_panel = 64;
   tuning.cholesky.least_wide_order = tuning.cholesky.least_wide_elements = 0;
+  tuning.cholesky.largest_in_one_launch = 400;
+  tuning.cholesky.wide_panel = 128;
+  tuning.cholesky.last_wide_panel = 256;
   tuning.cholesky.wide_panel_elements = tuning.cholesky.split_panel_elements = 100'000;
   tuning.cholesky.largest_alone_in_registers = 32;
   tuning.cholesky.wide_members_in_registers = 0;

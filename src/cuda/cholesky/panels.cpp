@@ -50,13 +50,24 @@ Result<CholeskyPanels<T>> CholeskyPanels<T>::create(Context& context, const Chol
 
 template <class T>
 Result<> CholeskyPanels<T>::factor(const PanelPass<T>& pass) const {
-  return std::is_same_v<T, float> && route_.wide_tiles ? factor_by_wide_tiles(pass) : factor_by_groups(pass);
+  return route_.wide_tiles ? factor_by_wide_tiles(pass) : factor_by_groups(pass);
 }
 
 template <class T>
-Result<> CholeskyPanels<T>::factor_by_wide_tiles([[maybe_unused]] const PanelPass<T>& pass) const {
-  if constexpr (std::is_same_v<T, float>) {
-    const Index n = storage_.cols;
+Result<> CholeskyPanels<T>::factor_by_wide_tiles(const PanelPass<T>& pass) const {
+  const Index n = storage_.cols;
+  if constexpr (std::is_same_v<T, double>) {
+    const CholeskyTuning& tuning = context_->gpu().tuning->cholesky;
+    // Right-looking, so that the update's blocks have equal work, and keep in step.
+    WideJob<T> job{storage_, storage_, pass.log.extra(), pass.reporter};
+    job.scan = false;
+    for (; job.first < n; job.first = job.end) {
+      job.end = n - job.first > tuning.last_wide_panel ? job.first + tuning.wide_panel : n;
+      GAMHAL_TRY(checked(factor_wide_tiles(context_->stream(), job), "the wide tile kernel"));
+      if (job.end == n) break;
+      GAMHAL_TRY(update(columns_at(job.end, n), job.first, job.end, pass));
+    }
+  } else {
     const Index kept = (n - 1) / wide_side * wide_side;
     WideHalvesJob job{{storage_, storage_, pass.log.extra(), pass.reporter}};
     job.halves.high = high_halves_in(storage_).block(0, 0, n, kept);

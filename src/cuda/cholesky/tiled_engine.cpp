@@ -11,6 +11,7 @@
 #include "cuda/cholesky/kernels/wide_tiles.hpp"
 #include "cuda/cholesky/panels.hpp"
 #include "cuda/primitives/copy.hpp"
+#include "cuda/runtime/tuning.hpp"
 
 namespace gamhal::cuda {
 namespace {
@@ -191,7 +192,8 @@ class TiledCholesky final : public CholeskyEngine<T> {
   }
 
   [[nodiscard]] bool by_wide_tiles(const hal::SymmetricInput<T>& input) const {
-    return !fp32 && this->route().wide_tiles && !input.upload_lines;
+    return !fp32 && this->route().wide_tiles && !input.upload_lines &&
+           input.a.rows <= this->context().gpu().tuning->cholesky.largest_in_one_launch;
   }
   [[nodiscard]] Index flag_words() const {
     return panel_flag_words(this->route(), this->storage().rows, this->storage().batch);

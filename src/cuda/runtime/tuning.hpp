@@ -27,6 +27,11 @@ struct CholeskyTuning {
   /// In fp64, wide tiles beat narrow ones from this order on, once the batch has this many elements.
   Index least_wide_order = 2048;
   Index least_wide_elements = Index{4608} * 4608;
+  /// Above this order their blocks drift too far apart to share the L2 cache. Panels are then taken off the matrix,
+  /// until the rest is no larger than the last may be.
+  Index largest_in_one_launch = 20480;
+  Index wide_panel = 4096;
+  Index last_wide_panel = 14336;
   /// In fp32 a panel of wide tiles has about this many elements, with one product and with three. Its own updates are
   /// slower than the large products, but cost nothing while they fit into the time of its chain of pivots.
   Index wide_panel_elements = Index{1} << 26;

@@ -24,6 +24,7 @@ struct WideJob {
   Reporter reporter;
   Index first = 0;
   Index end = lower.cols;
+  bool scan = true;  ///< In fp64: whether to report input that is not finite.
 };
 
 /// The diagonal must be about 1 to 4.
@@ -41,7 +42,6 @@ struct WideHalvesJob : WideJob<float> {
   Fp64Source source{};
 };
 
-/// Also reports input that is not finite.
 cudaError_t factor_wide_tiles(cudaStream_t stream, const WideJob<double>& job);
 
 cudaError_t factor_wide_tiles(cudaStream_t stream, const WideHalvesJob& job);

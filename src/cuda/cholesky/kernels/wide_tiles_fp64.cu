@@ -66,7 +66,7 @@ class Fp64History {
       }
       carried.carry(k, values);
     });
-    if (zero_if_finite[0] + zero_if_finite[1] + zero_if_finite[2] + zero_if_finite[3] != 0) {
+    if (job.scan && zero_if_finite[0] + zero_if_finite[1] + zero_if_finite[2] + zero_if_finite[3] != 0) {
       report(job.reporter, place.member, status_word::factor_failure(Errc::not_finite));
     }
 
