@@ -36,9 +36,10 @@ __device__ __forceinline__ Pair<double>& block_pair(double* square, int i, int q
 }
 
 /// The same in a packed tile.
-__device__ __forceinline__ Pair<double>& packed_pair(double* tile, int i, int q) {
-  return *reinterpret_cast<Pair<double>*>(tile + Products<double>::within_block(2 * lane_t(), lane_g()) +
-                                          64 * (4 * q + i));
+template <class T>
+__device__ __forceinline__ auto& packed_pair(T* tile, int i, int q) {
+  using Entries = std::conditional_t<std::is_const_v<T>, const Pair<double>, Pair<double>>;
+  return *reinterpret_cast<Entries*>(tile + Products<double>::within_block(2 * lane_t(), lane_g()) + 64 * (4 * q + i));
 }
 
 template <int Groups>
@@ -49,7 +50,7 @@ __device__ __forceinline__ void pack(const RegisterTile<double, Groups>& held, d
 }
 
 template <int Groups>
-__device__ __forceinline__ void unpack(double* tile, RegisterTile<double, Groups>& held) {
+__device__ __forceinline__ void unpack(const double* tile, RegisterTile<double, Groups>& held) {
 #pragma unroll
   for (int k = 0; k < 4 * Groups; ++k) {
     const Pair<double> pair = packed_pair(tile, k % 4, k / 4);
