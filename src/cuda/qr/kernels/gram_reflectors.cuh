@@ -130,7 +130,7 @@ class GramReflectors {
   [[nodiscard]] __device__ double* u_divisor() const { return square(0); }
   [[nodiscard]] __device__ double* r_divisor() const { return square(1); }
   [[nodiscard]] __device__ double* v_divisor() const { return square(2); }  ///< V₁ᵀ.
-  [[nodiscard]] __device__ double* t() const { return square(3); }  ///< Once it has been divided by R and V₁ᵀ.
+  [[nodiscard]] __device__ double* t() const { return square(3); }          ///< Once it has been divided by R and V₁ᵀ.
 
  private:
   [[nodiscard]] __device__ int half() const { return half_of(*cluster_); }

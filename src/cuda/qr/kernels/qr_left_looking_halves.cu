@@ -15,7 +15,7 @@ namespace {
 /// With fewer rows, even a random panel is too ill conditioned for its Gram matrix.
 constexpr int least_gram_rows = 160;
 
-/// Of V, for each quarter: enough to start with, and too few to delay the block column behind them.
+/// The tiles of V that each quarter asks for while its block column is still arriving.
 constexpr int early_tiles = 2;
 
 /// In memory, the `Inboxes` of a cluster follow.
