@@ -15,7 +15,8 @@ CUDA_TEST("tour: Cholesky") {
     }
     if (fits(150)) Trial{{.n = 150}, precision, 130}.scattered(random).run(target);
   }
-  // The short chain leaves only a deep batch to the plain tiles, and a lone system of two tiles has a kernel of its own.
+  // The short chain leaves only a deep batch to the plain tiles, and a lone system of two tiles has a kernel of its
+  // own.
   if (fits(130)) Trial{{.n = 130, .batch = 30}}.run(target);
   if (fits(100)) Trial{{.n = 100}}.run(target);
 }
