@@ -73,7 +73,8 @@ class Worker {
     if (task_.prepares) {
       tile::store<threads>(prepared(), row_.leading(), own(), row_.rows(), row_.rows());
       tile::publish(row_.flags().prepared(task_.row), side);
-      return row_.judge();
+      row_.judge();
+      return;
     }
     const Panel panel{diagonal(), own(), row_.band(task_.col).rows};
     if (Panel::solves()) {

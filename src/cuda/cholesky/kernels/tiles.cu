@@ -92,7 +92,8 @@ class Worker {
       if (task_.row > 0) {
         tile::store<threads>(row_.tile_at(task_.row, task_.row), row_.leading(), next_, row_.rows(), row_.rows());
         tile::publish(row_.flags().prepared(task_.row), side);
-        return row_.judge();
+        row_.judge();
+        return;
       }
     }
     const bool factors = task_.row == 0 || (task_.row == task_.col + 1 && Index{task_.row} * side < job_.lower.cols);
