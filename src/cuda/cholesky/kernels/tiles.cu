@@ -143,6 +143,7 @@ class Worker {
 
     const tile::Band<T> a = row_.band(task_.row);
     const tile::Band<T> b = row_.band(task_.col);
+    const bool same = task_.row == task_.col;
     const auto settle = [&](int col) {
       if (!std::is_same_v<Product, tile::OneProduct> && col % sum.block_columns == 0 && col < tiles * side)
         sum.settle();
@@ -150,9 +151,11 @@ class Worker {
     for (int done = 0; done < tiles; done = ready) {
       if (ready == done) ready = wait_for_tiles(done + 1);
       if (std::is_same_v<Product, tile::OneProduct> || tiny_rows().bits == 0) {
-        tile::accumulate<Product, threads>(sum.running, own_, a, b, done * side, ready * side, tile::NoLift{}, settle);
+        tile::accumulate<Product, threads>(sum.running, own_, a, b, done * side, ready * side, tile::NoLift{}, settle,
+                                           same);
       } else if constexpr (fp32) {
-        tile::accumulate<Product, threads>(sum.running, own_, a, b, done * side, ready * side, own_lift(), settle);
+        tile::accumulate<Product, threads>(sum.running, own_, a, b, done * side, ready * side, own_lift(), settle,
+                                           same);
       }
     }
     sum.finish();
@@ -223,14 +226,13 @@ class Worker {
 
   template <int First, int End>
   __device__ __forceinline__ void start_loading_diagonal() const {
-    tile::start_load<threads, End - First>(
-        own_.from(First), row_.tile_at(task_.col, task_.col) + First * row_.leading(), row_.leading(), side);
+    tile::start_load_lower<threads, First, End>(own_, row_.tile_at(task_.col, task_.col), row_.leading());
   }
 
   __device__ __forceinline__ void start_loading_prepared() const {
     const T* const source = row_.tile_at(task_.row, task_.row);
     if (row_.rows() == side) {
-      tile::start_load<threads, side>(next_, source, row_.leading(), side);
+      tile::start_load_lower<threads, 0, side>(next_, source, row_.leading());
     } else {
       tile::start_gather<threads>(
           next_, DeviceView<const T>::col_major(source, row_.rows(), row_.rows(), row_.leading()), true);

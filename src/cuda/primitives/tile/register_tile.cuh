@@ -96,12 +96,12 @@ class BlockedSum {
 };
 
 /// sum += A Bᵀ over columns [first, end), in whole slabs. `reached(col)` is called once the columns before `col` are
-/// in the sum. The block must be synchronized before.
+/// in the sum. The block must be synchronized before. If B is the `same` as A, it is not loaded again.
 template <class Product, int Threads, int Stages = full_stages, class T, class Operand, class AnyLift = NoLift,
           class Reached = Nothing>
 __device__ __forceinline__ void accumulate(RegisterTile<typename Product::Value>& sum, Columns<T> ring,
                                            const Operand& a, const Operand& b, int first, int end,
-                                           const AnyLift& lift = {}, const Reached& reached = {}) {
+                                           const AnyLift& lift = {}, const Reached& reached = {}, bool same = false) {
   using Value = typename Product::Value;
   constexpr int depth = Pipeline<T>::depth;
   const auto slab = [&](int col) {
@@ -110,7 +110,7 @@ __device__ __forceinline__ void accumulate(RegisterTile<typename Product::Value>
   const auto start = [&](int col) {
     if (col < end) {
       a.template start<Threads>(slab(col), col);
-      b.template start<Threads>(slab(col).from(depth), col);
+      if (!same) b.template start<Threads>(slab(col).from(depth), col);
     }
     ptx::commit_copies();
   };
@@ -123,12 +123,13 @@ __device__ __forceinline__ void accumulate(RegisterTile<typename Product::Value>
     start(col + (Stages - 1) * depth);
     if (col < first) continue;
     const Columns<T> current = slab(col);
+    const Columns<T> others = current.from(same ? 0 : depth);
 #pragma unroll
     for (int k = 0; k < depth; k += block) {
       const auto rows = Fragment<Value>::load(current, RegisterTile<T>::top(), k);
 #pragma unroll
       for (int j = 0; j < RegisterTile<T>::blocks; ++j) {
-        Product::add(sum.f[j], rows, Square<Value>::load(current, j * block, depth + k), lift);
+        Product::add(sum.f[j], rows, Square<Value>::load(others, j * block, k), lift);
       }
     }
     reached(col + depth);

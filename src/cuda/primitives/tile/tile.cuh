@@ -56,6 +56,22 @@ __device__ __forceinline__ void start_load(Columns<T> target, const T* source, i
   }
 }
 
+/// The same for columns [First, End) of a whole diagonal tile. What lies above the inverses of its squares is zero.
+template <int Threads, int First, int End, class T>
+__device__ __forceinline__ void start_load_lower(Columns<T> target, const T* source, int leading) {
+  constexpr int packs = side / pack_size<T>;
+  static_assert(Threads / packs <= block);
+  const int row = thread_id() % packs * pack_size<T>;
+  const int first_col = thread_id() / packs;
+  const T* from = source + (row + first_col * leading);
+#pragma unroll
+  for (int col = First; col < End; col += Threads / packs) {
+    const int left = col / block * block;
+    const int top = left <= inverse_square(0).left ? 0 : inverse_square(left).top;
+    ptx::copy_async_16(&target(row, first_col + col), from + col * leading, row >= top);
+  }
+}
+
 /// Starts copying a matrix of at most a tile, in any layout, and fills the rest of the tile with zeros. With `lower`,
 /// what lies above the diagonal is not read, and is zero too.
 template <int Threads, class T>
