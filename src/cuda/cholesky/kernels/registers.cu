@@ -12,8 +12,13 @@
 namespace gamhal::cuda {
 namespace {
 
-/// The largest matrices take fewer, to fit static shared memory.
-constexpr int threads_for(int order) { return order < max_register_order ? 128 : 64; }
+/// The largest matrices take fewer, to fit static shared memory. So do those whose registers limit the blocks of a
+/// multiprocessor, since single warps fill it better.
+template <class T>
+constexpr int threads_for(int order) {
+  if (order == warp_size && sizeof(T) == sizeof(double)) return warp_size;
+  return order < max_register_order ? 128 : 64;
+}
 
 template <class T, int N>
 class Group {
@@ -192,9 +197,9 @@ class Group {
 };
 
 template <class T, int N>
-__global__ void __launch_bounds__(threads_for(N)) cholesky_registers(const __grid_constant__ SmallJob<T> job) {
+__global__ void __launch_bounds__(threads_for<T>(N)) cholesky_registers(const __grid_constant__ SmallJob<T> job) {
   constexpr int lanes = Group<T, N>::lanes;
-  __shared__ Pack<T> shared[threads_for(N) / lanes][Group<T, N>::shared_packs];
+  __shared__ Pack<T> shared[threads_for<T>(N) / lanes][Group<T, N>::shared_packs];
   Group<T, N> group(job, shared[thread_id() / lanes]);
   const bool factors = !job.a.empty();
   group.load(factors ? job.a : DeviceView<const T>(job.lower));
@@ -210,9 +215,9 @@ __global__ void __launch_bounds__(threads_for(N)) cholesky_registers(const __gri
 
 template <class T, int N>
 cudaError_t launch_groups(cudaStream_t stream, const SmallJob<T>& job) {
-  const dim3 grid(static_cast<unsigned>(ceil_div(job.lower.batch, threads_for(N) / Group<T, N>::lanes)),
+  const dim3 grid(static_cast<unsigned>(ceil_div(job.lower.batch, threads_for<T>(N) / Group<T, N>::lanes)),
                   right_hand_side_shares(job));
-  return launch(cholesky_registers<T, N>, {stream, grid, threads_for(N)}, job);
+  return launch(cholesky_registers<T, N>, {stream, grid, threads_for<T>(N)}, job);
 }
 
 }  // namespace
