@@ -44,8 +44,7 @@ CUDA_TEST("wide panels") {
   }
 }
 
-CUDA_TEST("wide tiles: each kind of last tile, and a bad member in each part of one") {
-  if (target.route != Route::cuda_tuned) return;
+GAMHAL_TEST_BODY(check_wide_tiles) {
   for (const Index n : sizes({385, 448, 449, 4161})) {
     in_each_precision([&]<class T>(T, Accuracy accuracy) {
       const auto a = make_spd<T>({.n = n});
@@ -69,6 +68,8 @@ CUDA_TEST("wide tiles: each kind of last tile, and a bad member in each part of 
     });
   }
 }
+GAMHAL_TEST_ON("cuda-tuned: wide tiles: each kind of last tile, and a bad member in each part of one", cuda_tuned,
+               check_wide_tiles)
 
 CUDA_TEST("a matrix that is factored while it arrives") {
   const bool tuned = target.route == Route::cuda_tuned;

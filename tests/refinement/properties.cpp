@@ -268,8 +268,7 @@ double scaled_error(const Matrix<double>& a, const Matrix<double>& b, const Matr
   return r_norm / (a_norm * x_norm + b_norm);
 }
 
-CUDA_TEST("wide panels that round A for themselves find its norm, and its faults") {
-  if (target.route != Route::cuda_tuned) return;
+GAMHAL_TEST_BODY(check_own_rounding) {
   const Index n = least_order_in_panels();
   need_size(n);
   const auto a = make_spd<double>({.family = Family::row_scaled, .n = n, .condition = 1e40});
@@ -292,6 +291,8 @@ CUDA_TEST("wide panels that round A for themselves find its norm, and its faults
     }
   }
 }
+GAMHAL_TEST_ON("cuda-tuned: wide panels that round A for themselves find its norm, and its faults", cuda_tuned,
+               check_own_rounding)
 
 CUDA_TEST("wide panels on ill-conditioned matrices") {
   for (const Problem& problem : {Problem{.family = Family::kernel, .n = 4203, .condition = 1e2},
