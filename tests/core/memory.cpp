@@ -59,8 +59,8 @@ void check_workspace(Device& device, Index n, Index batch) {
 }
 
 CUDA_TEST("a plan holds at most 1.5 times its input") {
-  constexpr std::array<std::array<Index, 2>, 6> shapes{
-      {{12, 10'000}, {33, 2000}, {65, 500}, {200, 50}, {2049, 1}, {8301, 1}}};
+  constexpr std::array<std::array<Index, 2>, 8> shapes{
+      {{12, 10'000}, {33, 2000}, {65, 500}, {200, 50}, {2049, 1}, {4097, 1}, {8301, 1}, {12'289, 1}}};
   for (const auto& [n, batch] : shapes) {
     if (!fits(n) || !fits(batch)) continue;
     check_workspace<float>(target.device, n, batch);

@@ -22,7 +22,7 @@ static_assert(trailing_shared_kib <= wide_shared_kib, "a route with wide tiles a
 }  // namespace
 
 Index panel_flag_words(const CholeskyRoute& route, Index n, Index batch) {
-  return ceil_div(n, route.panel) * tile_flag_words(n, batch);
+  return (route.solves_in_halves ? 1 : ceil_div(n, route.panel)) * tile_flag_words(n, batch);
 }
 
 DeviceView<HalfBits> high_halves_in(DeviceView<float> storage) {
@@ -32,14 +32,15 @@ DeviceView<HalfBits> high_halves_in(DeviceView<float> storage) {
 }
 
 template <class T>
-Result<CholeskyPanels<T>> CholeskyPanels<T>::create(Context& context, const CholeskyRoute& route,
-                                                    DeviceView<T> storage) {
+Result<CholeskyPanels<T>> CholeskyPanels<T>::create(Context& context, const CholeskyRoute& route, DeviceView<T> storage,
+                                                    Index spare_words) {
   CholeskyPanels panels;
   panels.context_ = &context;
   panels.route_ = route;
   panels.storage_ = storage;
   if constexpr (std::is_same_v<T, float>) {
-    GAMHAL_TRY(panels.low_halves_, context.allocate<HalfBits>(panels.low_halves().batch_stride * storage.batch));
+    const Index halves = panels.low_halves().batch_stride * storage.batch;
+    GAMHAL_TRY(panels.low_halves_, context.allocate<HalfBits>(std::max(halves, 2 * spare_words)));
     GAMHAL_TRY(panels.looked_, make_event(context.primary()));
   }
   if (std::is_same_v<T, float> || !route.wide_tiles) {
@@ -230,10 +231,12 @@ Result<> CholeskyPanels<T>::update(DeviceView<T> panel, Index from, Index end,
 // The columns of the last panel or wide tile are left out.
 template <class T>
 DeviceView<HalfBits> CholeskyPanels<T>::low_halves() const {
-  const Index last = std::min<Index>(route_.panel, wide_side);
-  const Index cols = (storage_.cols - 1) / last * last;
-  return DeviceView<HalfBits>::row_major(low_halves_.get(), storage_.rows, cols)
-      .batched(storage_.batch, storage_.rows * cols);
+  // The first rows have nothing to their left, and get no memory.
+  const Index width = route_.wide_tiles ? wide_side : route_.panel;
+  const Index cols = (storage_.cols - 1) / width * width;
+  HalfBits* const corner = low_halves_ ? low_halves_.get() - width * cols : nullptr;
+  return DeviceView<HalfBits>::row_major(corner, storage_.rows, cols)
+      .batched(storage_.batch, (storage_.rows - width) * cols);
 }
 
 template class CholeskyPanels<float>;

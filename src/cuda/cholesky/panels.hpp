@@ -48,7 +48,11 @@ template <class T>
 class CholeskyPanels {
  public:
   /// The GPU must be current in every call. The context must outlive this object.
-  static Result<CholeskyPanels> create(Context& context, const CholeskyRoute& route, DeviceView<T> storage);
+  static Result<CholeskyPanels> create(Context& context, const CholeskyRoute& route, DeviceView<T> storage,
+                                       Index spare_words);
+
+  /// In fp32: at least `spare_words`, which only a factorization uses.
+  [[nodiscard]] int* spare() const { return reinterpret_cast<int*>(low_halves_.get()); }
 
   /// Factors the storage in place.
   [[nodiscard]] Result<> factor(const PanelPass<T>& pass) const;

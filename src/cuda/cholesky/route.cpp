@@ -112,6 +112,7 @@ CholeskyRoute choose_cholesky_route(const GpuTraits& gpu, const hal::CholeskySha
   route.short_pipeline = !gpu.runs(KernelFamily::cholesky, ample_shared_kib);
   route.overlaps_solve = route.kernel == CholeskyKernel::tiles && gpu.early_launches;
   route.wide_tiles = wide_tiles_pay(gpu, shape, route.kernel, fp32);
+  route.solves_in_halves = fp32 && route.wide_tiles;
   // A batch fills the GPU with few right-hand sides at a time.
   route.sweep_columns = std::clamp<Index>(tile::side / shape.batch / 4 * 4, 4, tile::side);
   route.most_swept_columns = std::clamp<Index>(tuning.most_swept_elements / shape.n, 8, 2 * Index{tile::side});

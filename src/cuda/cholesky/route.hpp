@@ -37,6 +37,8 @@ struct CholeskyRoute {
   bool short_pipeline = false;  ///< Whether solves and inverses by tiles take `tile::short_stages`.
   /// Whether tiles of 128 factor an fp64 matrix that is all there, or fp32 panels. Our own kernels then update panels.
   bool wide_tiles = false;
+  /// For fp32 in wide tiles, whose low halves fill the memory that a plan may take. The solves then work in those.
+  bool solves_in_halves = false;
   /// Whether a forward sweep may start beside the factorization.
   bool overlaps_solve = false;
   /// The right-hand sides that one launch of the sweep kernel takes, and the most that are not solved by tiles.

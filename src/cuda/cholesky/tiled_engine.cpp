@@ -27,6 +27,12 @@ constexpr Index words_of(Index elements) {
 constexpr Index tile_solve_columns = 16 * tile::side;
 
 template <class T>
+Index most_solve_words(const CholeskyRoute& route, Index n, Index batch) {
+  return std::max(words_of<T>(sweep_workspace_elements(n, route.sweep_columns, batch)),
+                  tile_solve_words(tile_solve_columns, batch));
+}
+
+template <class T>
 class TiledCholesky final : public CholeskyEngine<T> {
  public:
   explicit TiledCholesky(const typename CholeskyEngine<T>::Parts& parts)
@@ -51,7 +57,8 @@ class TiledCholesky final : public CholeskyEngine<T> {
     Context& context = this->context();
     const auto l = this->storage();
     if (this->route().kernel == CholeskyKernel::panels) {
-      GAMHAL_TRY(panels_, CholeskyPanels<T>::create(context, this->route(), l));
+      GAMHAL_TRY(panels_, CholeskyPanels<T>::create(context, this->route(), l,
+                                                    most_solve_words<T>(this->route(), l.rows, l.batch)));
     }
     if (fp32 && panels_) {
       GAMHAL_TRY(scales_, context.allocate<T>(l.rows * l.batch));
@@ -69,7 +76,8 @@ class TiledCholesky final : public CholeskyEngine<T> {
 
   Result<> queue_factor(const Reporter& reporter, const hal::SymmetricInput<T>& input,
                         const hal::CholeskySolve<T>& then) override {
-    const Index first_words = then.x.empty() ? 0 : solve_words(then, std::min(then.x.cols, columns_at_once(then)));
+    const bool clears = !then.x.empty() && !this->route().solves_in_halves;
+    const Index first_words = clears ? solve_words(then, std::min(then.x.cols, columns_at_once(then))) : 0;
     GAMHAL_TRY(this->log().clear_members(flag_words() + first_words));
     if (trial_log_) {
       // Failures of the fast pass go to a log that nobody reads, and only pick the members to redo at full accuracy.
@@ -82,7 +90,7 @@ class TiledCholesky final : public CholeskyEngine<T> {
     } else {
       GAMHAL_TRY(factor_input(input, {.log = this->log(), .reporter = reporter}));
     }
-    if (!then.x.empty()) return solve_in_parts(reporter, then, true, by_wide_tiles(input));
+    if (!then.x.empty()) return solve_in_parts(reporter, then, clears, by_wide_tiles(input));
     return then.empty() ? ok() : this->queue_work(reporter, then);
   }
 
@@ -177,7 +185,7 @@ class TiledCholesky final : public CholeskyEngine<T> {
   Result<> solve_in_parts(const Reporter& reporter, const hal::CholeskySolve<T>& work, bool cleared,
                           bool wide = false) {
     const auto l = this->storage();
-    int* const workspace = this->log().extra() + flag_words();
+    int* const workspace = this->route().solves_in_halves ? panels_->spare() : this->log().extra() + flag_words();
     const bool follows = wide || (this->route().overlaps_solve && !trial_log_);
     for (Index first = 0; first < work.x.cols; first += columns_at_once(work)) {
       const Index cols = std::min(columns_at_once(work), work.x.cols - first);
@@ -229,9 +237,7 @@ class TiledCholesky final : public CholeskyEngine<T> {
 template <class T>
 Index tiled_extra_words(const CholeskyRoute& route, Index n, Index batch) {
   if (route.panel == 0) return 0;
-  return panel_flag_words(route, n, batch) +
-         std::max(words_of<T>(sweep_workspace_elements(n, route.sweep_columns, batch)),
-                  tile_solve_words(tile_solve_columns, batch));
+  return panel_flag_words(route, n, batch) + (route.solves_in_halves ? 0 : most_solve_words<T>(route, n, batch));
 }
 
 template <class T>
