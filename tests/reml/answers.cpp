@@ -56,6 +56,35 @@ CONTRACT_TEST("a balanced random effect has the variances of the analysis of var
                1e-5, "the effects");
 }
 
+CONTRACT_TEST("the Hessian is the second difference of the score, in the smoothing parameters that are estimated") {
+  need_size(300);
+  constexpr double step = 0.01;
+  for (const Method method : {Method::reml, Method::fast_reml}) {
+    INFO("method " << static_cast<int>(method));
+    SmallModel model = wavy_model(150, {gaussian}, method);
+    model.add_smooth(2, 5);
+    model.add_smooth(3, 5);
+    for (Index i = 0; i < model.rows(); ++i) model.y[i] += 6 * std::cos(3 * uniform(3, i));
+    model.penalties[1].lambda = 2;
+    const Fit best = model.fit(target.device).value();
+
+    const auto score = [&](Index j, double along_j, Index k, double along_k) {
+      for (const Index free : {0, 1}) {
+        const double shift = (free == j ? along_j : 0) + (free == k ? along_k : 0);
+        model.penalties[2 * free].lambda = best.lambda[2 * free] * std::exp(shift);
+      }
+      return model.fit(target.device).value().score;
+    };
+    const Values differences = values_of(4, [&](Index e) {
+      const auto slope = [&](double at) { return score(e % 2, step, e / 2, at) - score(e % 2, -step, e / 2, at); };
+      return (slope(step) - slope(-step)) / (4 * step * step);
+    });
+    REQUIRE(best.hessian.size() == 4);
+    for (Index e = 0; e < 4; ++e) expect_close({best.hessian[e]}, {differences[e]}, 1e-3, "the Hessian");
+    CHECK(model.fit(target.device).value().hessian.empty());
+  }
+}
+
 CUDA_TEST("each kind of fit is the reference's") {
   Device reference = open_reference().value();
   const std::vector<FamilySpec> families{{poisson},          {gaussian},          {binomial, Link::cloglog},
