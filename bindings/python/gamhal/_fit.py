@@ -1,5 +1,6 @@
 """A whole generalized additive model, with its smoothing parameters chosen by REML."""
 
+import math
 import sys
 import time
 import warnings
@@ -65,7 +66,7 @@ class Fit:
     def __init__(self, fitted: _core.Fitted, design: Design, penalties: int, family: FamilySpec, place: Place) -> None:
         self._fitted, self._place, self._rows = fitted, place, design.rows
         self.device = design.device
-        scale, theta, score, deviance, observations, iterations, steps, dropped, notes = fitted.summary()
+        scale, theta, score, deviance, observations, iterations, steps, dropped, notes, hessian = fitted.summary()
         self.family = FamilyPlan(replace(family, theta=theta or None), device=self.device).family
         """With the link that was used, and θ if it was estimated."""
         self.scale, self.score, self.deviance = scale, score, deviance
@@ -80,6 +81,8 @@ class Fit:
         """Of each coefficient: the diagonal of F = (XᵀWX + S)⁻¹ XᵀWX."""
         self.test_edf: NDArray[np.float64] = self._get(_TEST_EDF, (design.cols,), NUMPY)
         """The diagonal of 2F − F², which tests of a term use."""
+        self.hessian: NDArray[np.float64] = np.array(hessian, np.float64).reshape(2 * [math.isqrt(len(hessian))])
+        """The score's, in each estimated log λ and then in an estimated log θ, with the scale profiled out."""
 
     @cached_property
     def covariance(self) -> Array:

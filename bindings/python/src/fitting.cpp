@@ -202,7 +202,8 @@ nb::tuple summary_of(const Fitted& fitted) {
     warnings.append(nb::make_tuple(w.kind, w.message, Indices(w.columns, w.columns + w.column_count)));
   }
   return nb::make_tuple(s.scale, s.theta, s.score, s.deviance, s.observations, s.iterations, s.steps,
-                        Indices(s.dropped, s.dropped + s.dropped_count), warnings);
+                        Indices(s.dropped, s.dropped + s.dropped_count), warnings,
+                        std::vector(s.hessian, s.hessian + s.hessian_count));
 }
 
 void predict(const Plan& design, const Fitted& fitted, const View& offset, bool response, bool corrected,

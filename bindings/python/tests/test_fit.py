@@ -43,6 +43,8 @@ def test_a_gaussian_fit(kind, model, rng):
     fit = gamhal.fit(design, y, model.penalties, prior_weights=kind.put(w), offset=offset)
     assert fit.lambdas == pytest.approx([np.exp(best)], rel=1e-4)
     _, beta, scale, inverse = profile(np.log(fit.lambdas[0]))
+    scores = [profile(best + step)[0] / 2 for step in (-0.01, 0, 0.01)]
+    assert_allclose(fit.hessian, [np.diff(scores, 2) / 0.01**2], rtol=1e-3)
     assert (fit.observations, fit.dropped, fit.warnings, fit.family.link) == (120, (), (), "identity")
     assert (fit.scale, fit.deviance) == pytest.approx((scale, w @ (model.y - x @ beta) ** 2), rel=1e-5)
     f, covariance = inverse @ gram, fit.scale * inverse
@@ -71,6 +73,7 @@ def test_fixed_and_shared_lambdas(model):
     penalties = [Penalty(2, np.eye(4), lambda_=3), Penalty(6, np.ones(4), shares=0)]
     fit = gamhal.fit(model.design(), model.y, penalties, scale=2)
     assert (fit.lambdas.tolist(), fit.scale) == (pytest.approx([3, 3]), 2)
+    assert fit.hessian.shape == (0, 0)
     assert_allclose(fit.coefficients, np.linalg.solve(model.x.T @ model.x + 3 * model.s, model.x.T @ model.y))
     smoother = gamhal.fit(model.design(), model.y, model.penalties, gamma=3)
     assert smoother.lambdas[0] > gamhal.fit(model.design(), model.y, model.penalties).lambdas[0]
