@@ -98,11 +98,12 @@ double correlated_entry(int family, double decay, Index i, Index j, const QrProb
 
 CONTRACT_TEST("tall matrices at every conditioning") {
   constexpr std::array decays{1.0, 0.93, 0.9, 0.85, 0.8, 0.5, 1e-1, 1e-2, 1e-3, 1e-4, 3e-5, 1e-5, 1e-6, 1e-8, 1e-12};
-  for (const QrProblem& p :
-       problems_for(target, {{199, 11}, {200, 70}, {500, 130}, {3000, 100}, {9001, 8}, {20'000, 64}, {9000, 150}})) {
+  std::vector<QrProblem> problems{{199, 11}, {200, 70}, {500, 130}, {3000, 100}, {9001, 8}, {20'000, 64}, {9000, 150}};
+  for (QrProblem& p : problems) p.batch = std::ssize(decays);
+  for (const QrProblem& p : problems_for(target, problems)) {
     for (const int family : {0, 1, 2}) {
       INFO(p.describe() << ", family " << family);
-      const auto a = tabulate<double>(p.m, p.n, std::ssize(decays), [&](Index i, Index j, Index k) {
+      const auto a = tabulate<double>(p.m, p.n, p.batch, [&](Index i, Index j, Index k) {
         return correlated_entry(family, decays.at(k), i, j, p);
       });
       const auto result = batched_qr(target.device, a.view()).value();
