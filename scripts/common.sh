@@ -6,6 +6,8 @@ build=${GAMHAL_BUILD:-build}
 missing=()
 # Builds with and without CUDA then share the objects that include none of its headers.
 export CCACHE_IGNOREOPTIONS='-isystem/usr/local/cuda/*'
+# The emulated kernels have debug information, for which ccache would keep each build folder's objects apart.
+export CCACHE_NOHASHDIR=1
 
 # want_command COMMAND PACKAGE
 want_command() {
