@@ -18,6 +18,31 @@ hard_models <- c(hard_models, list(
                        right = list(y ~ te(x, z, u, k = 4), data = d, sp = c(0.1, 1e9, 1e9))),
   gamma_counts = list(model = list(count ~ s(x) + s(z), poisson, data = d, gamma = 2))
 ))
+
+# The lowest REML score and its edf, from the covariance of y, for an intercept and smooths of full-rank penalties.
+dense_minimum <- function(setup) {
+  n <- length(setup$y)
+  contrasts <- qr.Q(qr(rep(1, n)), complete = TRUE)[, -1]
+  y <- crossprod(contrasts, setup$y)
+  parts <- Map(function(penalty, first) {
+    x <- crossprod(contrasts, setup$X[, first - 1 + seq_len(ncol(penalty))])
+    x %*% solve(penalty, t(x))
+  }, setup$S, setup$off)
+  figures <- function(log_sp) {
+    v <- Reduce(`+`, Map(`*`, parts, exp(-log_sp)), diag(n - 1))
+    scale <- sum(y * solve(v, y)) / (n - 1)
+    c(score = ((n - 1) * (1 + log(2 * pi * scale)) + c(determinant(v)$modulus) + log(n)) / 2,
+      edf = n - sum(diag(solve(v))))
+  }
+  minima <- vapply(c(0, 5, 10), function(start) {
+    figures(optim(rep(start, length(parts)), function(log_sp) figures(log_sp)[["score"]], method = "L-BFGS-B",
+                  lower = -10, upper = 30, control = list(factr = 1e3))$par)
+  }, numeric(2))
+  minima[, which.min(minima["score", ])]
+}
+# Rounding decides the null-space penalty of mgcv's "cs" basis, so the stored figures are those of some machines only.
+hard_models$wide$right <- dense_minimum(do.call(gam, c(hard_models$wide$model, fit = FALSE)))
+
 dependent <- c("shared_and_by", "line_and_smooth", "empty_cell", "line_and_spline", "stamp_twice")
 infinite <- list(zero_level = 4, zero_baseline = 1, zero_and_one = c(2, 5))
 
