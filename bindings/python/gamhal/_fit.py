@@ -82,7 +82,7 @@ class Fit:
         self.test_edf: NDArray[np.float64] = self._get(_TEST_EDF, (design.cols,), NUMPY)
         """The diagonal of 2F − F², which tests of a term use."""
         self.hessian: NDArray[np.float64] = np.array(hessian, np.float64).reshape(2 * [math.isqrt(len(hessian))])
-        """The score's, in each estimated log λ and then in an estimated log θ, with the scale profiled out."""
+        """The score's, in each estimated log λ, then in a log θ that "reml" estimates. The scale is profiled out."""
 
     @cached_property
     def covariance(self) -> Array:
